@@ -1,0 +1,3 @@
+"""A full-screen terminal agent for any model server, local ones first."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,97 @@
+"""Options in, a front end out. Imports here delay the first paint, so there are few."""
+
+import argparse
+import gc
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from tui_agent import __version__
+from tui_agent.config.resolve import load_settings
+from tui_agent.errors import AgentError, UsageError
+from tui_agent.settings import APIS, DEFAULT_LOCAL_MODEL, DEFAULT_TOOLS, MODES
+from tui_agent.storage import FOLDERS, read_text
+from tui_agent.text import visible
+
+INTERRUPTED = 130
+EXAMPLES = f"""examples:
+  tui-agent                               open the screen, and pick a model
+  tui-agent --url localhost:8080 "why does make test fail?"
+  git diff | tui-agent -p "review this"   no screen: the answer on stdout
+
+Options beat variables, which beat {FOLDERS.user_config_path / "config.toml"}.
+AGENT_API_KEY holds the key for --url. F1 on the screen lists the keys."""
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See tui-agent --help.")
+
+
+def parser() -> Parser:
+    root = Parser(
+        prog="tui-agent",
+        usage="tui-agent [options] [PROMPT]",
+        description="A terminal agent for any model server. It works in the current folder.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    root.add_argument("prompt", nargs="*", metavar="PROMPT", help="the first message")
+    root.add_argument("--version", action="version", version=f"tui-agent {__version__}")
+
+    add = root.add_argument_group("model").add_argument
+    add("--url", help="a base (.../v1), a host or a whole endpoint [AGENT_API_URL]")
+    add("--model", metavar="NAME", help="optional where the server has one [AGENT_MODEL]")
+    add("--api", metavar="API", help=f"{', '.join(APIS)}; found out when not given")
+    add("--endpoint", metavar="NAME", help="an endpoint named in config.toml")
+    add("--local", nargs="?", const=DEFAULT_LOCAL_MODEL, metavar="FILE|REPO", help="run a GGUF model on this machine")
+    add("--context-window", metavar="N", help="overrides what the server says")
+    add("--effort", metavar="LEVEL", help="reasoning effort: none, low, medium, high, ...")
+
+    add = root.add_argument_group("what it may do").add_argument
+    add("--mode", help=f"{', '.join(MODES)}; ask by default")
+    add("--allow", action="append", metavar="'WORDS'", help="run commands that start with these words unasked")
+    add("--max-iter", metavar="N", help="tool rounds in a turn; 50 [AGENT_MAX_ITER]")
+    add("--tools", metavar="A,B", help=f"default: {','.join(DEFAULT_TOOLS)}")
+    add("--system", metavar="FILE", type=Path, help="the system prompt")
+    add("--bare", action="store_true", help="one shell tool, and no system prompt")
+
+    add = root.add_argument_group("sessions").add_mutually_exclusive_group().add_argument
+    add("--session", metavar="NAME", help="open that session, or start it")
+    add("-c", "--continue", dest="continue_last", action="store_true", help="this folder's last session")
+
+    add = root.add_argument_group("without the screen").add_argument
+    add("-p", "--print", action="store_true", help="answer PROMPT, plus any piped input, on stdout")
+    add("--json", action="store_true", help="with -p: one event a line")
+    return root
+
+
+def run(arguments: list[str]) -> int:
+    options = vars(parser().parse_intermixed_args(arguments))
+    prompt, is_headless, as_json = " ".join(options.pop("prompt")), options.pop("print"), options.pop("json")
+    if as_json and not is_headless:
+        raise UsageError("--json needs -p.")
+    if options["system"]:
+        options["system"] = read_text(options["system"])
+    settings = load_settings(**options)
+    if is_headless:
+        from tui_agent.headless.run import run_headless
+
+        return run_headless(settings, prompt, as_json)
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError("The screen needs a terminal. To run without one, use -p PROMPT.")
+    from tui_agent.ui.launch import run_screen
+
+    return run_screen(settings, prompt)
+
+
+def main() -> NoReturn:
+    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
+    try:
+        sys.exit(run(sys.argv[1:]))
+    except AgentError as error:
+        print(f"tui-agent: {visible(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

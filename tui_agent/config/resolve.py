@@ -1,0 +1,112 @@
+"""Merges options, variables, config.toml and the remembered model into one `Settings`."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tui_agent.config import remembered
+from tui_agent.config.values import ENDPOINT, GENERAL, checked, did_you_mean
+from tui_agent.errors import UsageError
+from tui_agent.settings import HOSTED, Endpoint, Settings
+from tui_agent.storage import FOLDERS, read_text
+
+VARIABLES = {"url": "AGENT_API_URL", "key": "AGENT_API_KEY", "model": "AGENT_MODEL", "max_iter": "AGENT_MAX_ITER"}
+CHECKS = ENDPOINT | GENERAL
+Values = dict[str, Any]
+
+
+def load_settings(**options: Any) -> Settings:
+    """`options` are named as on the command line. Those that are None count as not given."""
+    given = {name: value for name, value in options.items() if value is not None}
+    unchecked = {name: given.pop(name) for name in list(given) if name not in CHECKS}
+    given = checked(given, CHECKS, lambda name: f"--{name.replace('_', '-')}")
+    exported = {name: value for name, variable in VARIABLES.items() if (value := os.getenv(variable, "").strip())}
+    variables = checked(exported, CHECKS, VARIABLES.__getitem__)
+    file, named = _read_config(FOLDERS.user_config_path / "config.toml")
+
+    general = {name: value for name, value in (file | variables | given).items() if name in GENERAL}
+    general.pop("endpoint", None)
+    general["allow"] = file.get("allow", ()) + given.get("allow", ())
+    if folder := os.getenv("AGENT_SESSIONS_DIR"):
+        general["sessions_dir"] = Path(folder).expanduser().absolute()
+    endpoint = _choose_endpoint([given, variables, file], named)
+    endpoints = tuple(_endpoint(values | {"name": name}) for name, values in named.items())
+    return Settings(endpoint=endpoint, endpoints=endpoints, **general, **unchecked)
+
+
+def with_known_key(endpoint: Endpoint) -> Endpoint:
+    """Fills in the key that belongs to this host, if there is one."""
+    if endpoint.key or not endpoint.url:
+        return endpoint
+    variable = next((name for name, service in HOSTED.items() if service.origin == endpoint.origin), "")
+    key = _with_key_read({"key_env": variable}).get("key")
+    return replace(endpoint, key=key or remembered.key_for(endpoint))
+
+
+def _read_config(path: Path) -> tuple[Values, dict[str, Values]]:
+    if not path.exists():
+        return {}, {}
+    import tomllib
+
+    try:
+        values = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+    tables = values.pop("endpoints", {})
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+        raise UsageError(f"In {path}, write each endpoint as a table: [endpoints.NAME].")
+    named = {}
+    for name, table in tables.items():
+        named[name] = checked(table, ENDPOINT, f"In {path}, [endpoints.{name}] ".__add__)
+        if not _names_a_server(named[name]):
+            raise UsageError(f"In {path}, [endpoints.{name}] needs a url.")
+    return checked(values, CHECKS, f"In {path}, ".__add__), named
+
+
+def _choose_endpoint(layers: list[Values], named: dict[str, Values]) -> Endpoint:
+    """The strongest layer that names a server picks it. What is written beside another server stays with that one."""
+    layers = [_expanded(layer, named) for layer in layers]
+    if not any(map(_names_a_server, layers)):
+        last = remembered.last_choice()
+        layers = [{name: value for name, value in layer.items() if name not in ("key", "key_env")} for layer in layers]
+        layers.append(named.get(last.get("name", ""), {}) | last)
+    chosen = next(filter(_names_a_server, layers), {})
+    merged: Values = {}
+    for layer in reversed(layers):
+        if layer is chosen or not _names_a_server(layer) or _server(layer) == _server(chosen):
+            merged |= _with_key_read(layer)
+        elif layer is layers[1] and "model" in layer:  # AGENT_MODEL does not depend on AGENT_API_URL.
+            merged["model"] = layer["model"]
+    if chosen.get("local"):
+        merged = {name: merged[name] for name in ("local", "context_window", "effort") if name in merged}
+    return _endpoint(merged)
+
+
+def _expanded(layer: Values, named: dict[str, Values]) -> Values:
+    own = {name: value for name, value in layer.items() if name in ENDPOINT}
+    if (name := layer.get("endpoint")) is None:
+        return own
+    if name not in named:
+        raise UsageError(f"config.toml has no [endpoints.{name}]. {did_you_mean(name, named)}")
+    return named[name] | own | {"name": name}
+
+
+def _names_a_server(values: Mapping[str, Any]) -> bool:
+    return "url" in values or "local" in values
+
+
+def _server(values: Mapping[str, Any]) -> str:
+    return str(values.get("local") or Endpoint(values.get("url", "")).origin)
+
+
+def _with_key_read(values: Values) -> Values:
+    rest = {name: value for name, value in values.items() if name != "key_env"}
+    if key := os.getenv(variable := values.get("key_env", ""), "").strip():
+        rest |= checked({"key": key}, ENDPOINT, lambda _: str(variable))
+    return rest
+
+
+def _endpoint(values: Values) -> Endpoint:
+    return with_known_key(Endpoint(**_with_key_read(values)))

@@ -1,0 +1,117 @@
+"""Checks a setting's value the same way wherever it came from."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from tui_agent.errors import UsageError
+from tui_agent.settings import APIS, MODES
+
+Check = Callable[[Any], Any]  # Returns the clean value, or raises ValueError with what it should have been.
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip() or not value.strip().isprintable():
+        raise ValueError("one line of text")
+    return value.strip()
+
+
+def header_text(value: Any) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"[ -~]+", value.strip()):
+        raise ValueError("one line of plain ASCII")
+    return value.strip()
+
+
+def headers(value: Any) -> dict[str, str]:
+    if not isinstance(value, dict) or not all(re.fullmatch(r"[\w-]+", name, re.ASCII) for name in value):
+        raise ValueError("a table of header names and values")
+    return {name.lower(): header_text(item) for name, item in value.items()}
+
+
+def positive(value: Any) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,11}", str(value).strip()):
+        raise ValueError("a whole number above 0")
+    return int(value)
+
+
+def url(value: Any) -> str:
+    """A bare host gets HTTP if it is on a private network or has a port, else HTTPS."""
+    wrong = ValueError("an address such as http://127.0.0.1:8080/v1")
+    try:
+        address = text(value)
+        if "://" not in address:
+            is_private = re.match(r"([^./]+|[\d.]+|[^/]+\.local|[^/]+:(?!443\b)\d+)(/|$)", address)
+            address = f"{'http' if is_private else 'https'}://{address}"
+        parts = urlsplit(address)
+        if (
+            parts.scheme not in ("http", "https")
+            or not re.fullmatch(r"[\w.:-]+", parts.hostname or "")
+            or parts.port == 0
+        ):
+            raise wrong
+    except ValueError:
+        raise wrong from None
+    return address
+
+
+def one_of(choices: Collection[str]) -> Check:
+    def check(value: Any) -> str:
+        if (choice := str(value).strip().lower()) not in choices:
+            raise ValueError(f"one of {', '.join(choices)}")
+        return choice
+
+    return check
+
+
+def texts(value: Any) -> tuple[str, ...]:
+    if not isinstance(value, list):
+        raise ValueError('a list, such as ["git status", "ls"]')
+    return tuple(map(text, value))
+
+
+def names(value: Any) -> tuple[str, ...]:
+    return texts([name for name in value.split(",") if name.strip()] if isinstance(value, str) else value)
+
+
+ENDPOINT: dict[str, Check] = {
+    "url": url,
+    "key": header_text,
+    "key_env": text,
+    "model": text,
+    "api": one_of(APIS),
+    "context_window": positive,
+    "effort": one_of(("none", "minimal", "low", "medium", "high", "xhigh", "max")),
+    "headers": headers,
+    "local": text,
+}
+GENERAL: dict[str, Check] = {
+    "endpoint": text,
+    "mode": one_of(MODES),
+    "allow": texts,
+    "max_iter": positive,
+    "tools": names,
+}
+SECRET = ("key", "headers", "url")
+
+
+def checked(values: Mapping[str, Any], checks: Mapping[str, Check], where: Callable[[str], str]) -> dict[str, Any]:
+    """`where` words a setting's name as the user wrote it."""
+    clean = {}
+    for written, value in values.items():
+        name = written.lower().replace("-", "_")
+        if name not in checks:
+            raise UsageError(f"{where(written)} is not a setting. {did_you_mean(name, checks)}")
+        try:
+            clean[name] = checks[name](value)
+        except ValueError as wanted:
+            given = "" if name in SECRET else f", not {value!r}"
+            raise UsageError(f"{where(written)} must be {wanted}{given}.") from None
+    return clean
+
+
+def did_you_mean(name: str, known: Collection[str]) -> str:
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(name, list(known), n=1, cutoff=0.55)
+    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(known) or 'none'}."

@@ -1,0 +1,55 @@
+"""Turns `@path` in a message into attached files."""
+
+import base64
+import os
+import re
+from pathlib import Path
+
+from tui_agent.errors import AgentError, reason
+from tui_agent.messages import Attachment, Image, User
+from tui_agent.text import byte_size, well_formed
+
+TEXT_LIMIT = 2_000_000
+IMAGE_LIMIT = 5_000_000  # The most that Anthropic takes.
+MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))')
+IMAGE_SIGNATURES = {
+    "image/png": rb"\x89PNG\r\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+}
+
+
+def with_attachments(text: str, project: Path) -> User:
+    """A mention that names no file, such as a decorator, stays plain text."""
+    found: dict[str, Path] = {}
+    for quoted, bare in dict.fromkeys(MENTION.findall(text)):
+        for name in (quoted or bare, bare.rstrip(".,;:!?)'\"")):
+            path = project / os.path.expanduser(name)  # noqa: PTH111 - Path's version raises on an unknown user.
+            if os.path.isfile(path):  # noqa: PTH113 - Path's version raises on a name that is too long.
+                found[name] = path
+                break
+    return User(well_formed(text), tuple(_attach(well_formed(name), path) for name, path in found.items()))
+
+
+def as_image(data: bytes) -> Image | None:
+    for media_type, signature in IMAGE_SIGNATURES.items():
+        if re.match(signature, data, re.DOTALL):
+            return Image(media_type, base64.b64encode(data).decode())
+    return None
+
+
+def _attach(name: str, path: Path) -> Attachment:
+    try:
+        with path.open("rb") as file:
+            data = file.read(IMAGE_LIMIT + 1)
+    except OSError as error:
+        raise AgentError(f"Cannot attach {name}: {reason(error)}.") from None
+    image = as_image(data)
+    if len(data) > (limit := IMAGE_LIMIT if image else TEXT_LIMIT):
+        raise AgentError(f"Cannot attach {name}: it is over {byte_size(limit)}. Shrink it, or name it without the @.")
+    if image:
+        return Attachment(name, image=image)
+    if b"\0" in data:
+        raise AgentError(f"Cannot attach {name}: it is neither UTF-8 text nor an image. Name it without the @.")
+    return Attachment(name, data.decode("utf-8-sig", "replace"))

@@ -1,0 +1,104 @@
+"""What the agent tells a front end, and what it asks of one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from tui_agent.messages import Message, Run
+
+
+@dataclass(frozen=True, slots=True)
+class Requesting:
+    """A request is going out. Deltas from an earlier try are void."""
+
+
+@dataclass(frozen=True, slots=True)
+class Delta:
+    """More of the reply."""
+
+    part: Literal["text", "reasoning", "arguments"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Retrying:
+    """The request failed, and goes out again after a wait. Its deltas are void."""
+
+    reason: str
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Recorded:
+    """A message is on disk."""
+
+    message: Message
+
+
+@dataclass(frozen=True, slots=True)
+class CommandChanged:
+    """A command started, went to the background, or ended."""
+
+    run: Run
+
+
+@dataclass(frozen=True, slots=True)
+class CommandWaiting:
+    """A command seems to wait for the keyboard."""
+
+    number: int
+    prompt: str
+
+
+@dataclass(frozen=True, slots=True)
+class ContextUsed:
+    tokens: int
+    window: int
+    estimated: bool  # No count from the server stands behind `tokens`.
+    window_guessed: bool
+
+    @property
+    def percent(self) -> float:
+        return 100 * self.tokens / self.window
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """A slow step outside any turn, such as a download."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    text: str
+
+
+Event = Requesting | Delta | Retrying | Recorded | CommandChanged | CommandWaiting | ContextUsed | Progress | Notice
+Emit = Callable[[Event], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """Something that happens only if the user agrees."""
+
+    question: str
+    subject: str = ""
+    kind: Literal["command", "plain"] = "plain"
+    uncovered: tuple[tuple[int, int], ...] = ()  # The parts of a command that no allow rule covers.
+    rule: str = ""  # A suggestion for "always allow".
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    approved: bool
+    reason: str = ""  # Why not, for the model.
+    edited: str | None = None  # The command to run instead.
+    rule: str = ""
+    rule_scope: Literal["session", "project"] = "session"
+
+
+class FrontEnd(Protocol):
+    def emit(self, event: Event) -> None: ...
+
+    async def ask(self, request: Approval) -> Decision: ...

@@ -1,0 +1,1 @@
+"""Talks to model servers: one file a wire protocol, over one transport."""

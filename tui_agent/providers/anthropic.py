@@ -1,0 +1,141 @@
+"""Anthropic Messages."""
+
+from tui_agent.messages import Image, Json, Prompt, Reply, Result
+from tui_agent.providers.wire import Draft, DraftCall, Wire, present, usage_of
+
+CACHED = {"type": "ephemeral"}
+DEFAULT_OUTPUT, MOST_OUTPUT = 8_192, 32_000
+THINKING_SHARE = {"minimal": 0.05, "low": 0.1, "medium": 0.25}  # Of the output, on models that take a budget.
+FINISHED = ("end_turn", "tool_use", "stop_sequence", "pause_turn", None)
+
+
+class Anthropic(Wire):
+    path = "/messages"
+
+    @staticmethod
+    def credentials(key: str) -> dict[str, str]:
+        return {"anthropic-version": "2023-06-01"} | present(**{"x-api-key": key})
+
+    def envelope(self, prompt: Prompt) -> Json:
+        most = min(self.server.max_output or DEFAULT_OUTPUT, MOST_OUTPUT, self.server.window.tokens // 2)
+        return self._thinking(most) | present(
+            model=self.server.model,
+            max_tokens=most,
+            stream=True,
+            cache_control=CACHED,
+            system=prompt.system and [{"type": "text", "text": prompt.system, "cache_control": CACHED}],
+            tools=[{"name": t.name, "description": t.description, "input_schema": t.schema} for t in prompt.tools],
+        )
+
+    def preamble(self, system: str) -> list[Json]:
+        return []
+
+    def user(self, text: str, images: list[Image]) -> list[Json]:
+        return [{"role": "user", "content": _content(text, images)}]
+
+    def exchange(self, reply: Reply, results: list[Result]) -> list[Json]:
+        said = [{"type": "text", "text": reply.text}] if reply.text.strip() else []
+        calls = [
+            {"type": "tool_use", "id": self.call_id(reply, call.id), "name": call.name, "input": call.parsed() or {}}
+            for call in reply.calls
+        ]
+        blocks = said + calls
+        if own := self.opaque(reply).get("blocks"):
+            in_order = iter(calls)
+            blocks = [next(in_order) if block["type"] == "tool_use" else block for block in own]
+        answers = [
+            {
+                "type": "tool_result",
+                "tool_use_id": self.call_id(reply, result.call_id),
+                "content": _content(result.text, [result.image] if result.image else []),
+                **present(is_error=result.status != "ok"),
+            }
+            for result in results
+        ]
+        return [{"role": "assistant", "content": blocks}] + ([{"role": "user", "content": answers}] if answers else [])
+
+    def draft(self) -> Draft:
+        return AnthropicDraft()
+
+    def _thinking(self, most: int) -> Json:
+        effort = self.server.endpoint.effort
+        if effort == "none":
+            return {}
+        if effort and self.server.thinking == "enabled":
+            budget = max(1024, int(most * THINKING_SHARE.get(effort, 0.5)))
+            return {"thinking": {"type": "enabled", "budget_tokens": budget}}
+        if effort or self.server.thinking == "adaptive":
+            shown = {"type": "adaptive", "display": "summarized"}
+            return present(thinking=shown, output_config=present(effort=effort))
+        return {}
+
+
+class AnthropicDraft(Draft):
+    def __init__(self) -> None:
+        super().__init__()
+        self._blocks: dict[int, Json] = {}
+        self._pieces: dict[tuple[int, str], list[str]] = {}
+        self._calls_by_index: dict[int, DraftCall] = {}
+        self._counts: dict[str, int] = {}
+        self._stop_reason: str | None = None
+
+    def feed(self, event: Json) -> None:
+        match event.get("type"):
+            case "message_start":
+                self._count(event["message"])
+            case "content_block_start":
+                self._start(event["index"], event["content_block"])
+            case "content_block_delta":
+                self._extend(event["index"], event["delta"])
+            case "message_delta":
+                self._stop_reason = event["delta"].get("stop_reason")
+                self._count(event)
+            case "message_stop":
+                self._finish()
+            case "message":
+                for index, block in enumerate(event["content"]):
+                    self._start(index, block)
+                self._stop_reason = event.get("stop_reason")
+                self._count(event)
+                self._finish()
+
+    def opaque(self) -> Json | None:
+        for (index, field), pieces in self._pieces.items():
+            self._blocks[index][field] = "".join(pieces)
+        blocks = [block for block in self._blocks.values() if block["type"] != "text" or block["text"].strip()]
+        is_signed = any(block.get("signature") or block["type"] == "redacted_thinking" for block in blocks)
+        return {"blocks": blocks} if is_signed else None
+
+    def _start(self, index: int, block: Json) -> None:
+        if block["type"] == "tool_use":
+            call = self._calls_by_index[index] = DraftCall(str(block.get("id") or ""), str(block["name"]))
+            self.calls.append(call)
+            self.add_arguments(call, block.get("input") or "")
+            self._blocks[index] = {"type": "tool_use"}
+        else:
+            self._blocks[index] = block
+            self._extend(index, block)
+
+    def _extend(self, index: int, delta: Json) -> None:
+        if "partial_json" in delta:
+            self.add_arguments(self._calls_by_index[index], delta["partial_json"])
+        self.add("text", delta.get("text"))
+        self.add("reasoning", delta.get("thinking"))
+        for field in delta.keys() & {"text", "thinking", "signature"}:
+            self._pieces.setdefault((index, field), []).append(delta[field])
+
+    def _count(self, holder: Json) -> None:
+        self._counts |= {name: value for name, value in (holder.get("usage") or {}).items() if value is not None}
+        cached = self._counts.get("cache_read_input_tokens", 0)
+        fresh = self._counts.get("input_tokens", 0) + self._counts.get("cache_creation_input_tokens", 0)
+        self.usage = usage_of(fresh + cached, self._counts.get("output_tokens"), cached)
+
+    def _finish(self) -> None:
+        self.ending = "complete" if self._stop_reason in FINISHED else "cut"
+        self.is_over = True
+
+
+def _content(text: str, images: list[Image]) -> str | list[Json]:
+    sources = ({"type": "base64", "media_type": image.media_type, "data": image.base64} for image in images)
+    pictures = [{"type": "image", "source": source} for source in sources]
+    return [*pictures, {"type": "text", "text": text}] if pictures else text

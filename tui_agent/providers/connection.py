@@ -1,0 +1,41 @@
+"""From an endpoint to a model that is ready to be asked."""
+
+import contextlib
+from dataclasses import replace
+
+from tui_agent.events import FrontEnd, Notice
+from tui_agent.providers.model import WORKAROUNDS, Model
+from tui_agent.providers.probe import ModelNeeded, Probe
+from tui_agent.providers.transport import Transport
+from tui_agent.settings import Endpoint
+from tui_agent.text import one_line
+
+
+async def connect(endpoint: Endpoint, front_end: FrontEnd, cleanup: contextlib.AsyncExitStack) -> Model:
+    """Closing `cleanup` closes the connection, and ends the embedded server if there is one."""
+    if endpoint.local:
+        from tui_agent.providers.embedded import EmbeddedServer
+
+        embedded = EmbeddedServer()
+        cleanup.callback(embedded.stop)
+        endpoint = await embedded.start(endpoint, front_end)
+    elif not endpoint.url:
+        endpoint = await _local_server_with(endpoint)
+    transport = Transport(endpoint)
+    cleanup.push_async_callback(transport.close)
+    server = await Probe(endpoint, transport).describe()
+    if "tools" in server.lacks:
+        front_end.emit(Notice(WORKAROUNDS["tools"]))
+    return Model(server, transport, front_end.emit)
+
+
+async def _local_server_with(wanted: Endpoint) -> Endpoint:
+    from tui_agent.providers.discovery import local_models
+
+    everything = await local_models()
+    found = [one for one in everything if not wanted.model or one.model in (wanted.model, f"{wanted.model}:latest")]
+    if wanted.model and found:
+        return replace(wanted, url=found[0].url, model=found[0].model)
+    names = one_line(", ".join(str(one.model) for one in everything), 300)
+    choice = f"Name one of these with --model: {names}. Or use" if names else "No local server was found. Use"
+    raise ModelNeeded(f"No model is chosen. {choice} --url or --local, or run tui-agent without -p to pick one.")

@@ -1,0 +1,104 @@
+"""Fetches a GGUF model from a Hugging Face repository into the user's cache."""
+
+import asyncio
+import hashlib
+import os
+import re
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+from tui_agent.errors import AgentError, UsageError, reason
+from tui_agent.events import Approval, FrontEnd, Progress
+from tui_agent.providers.transport import http_client
+from tui_agent.storage import FOLDERS
+from tui_agent.text import byte_size
+
+DEFAULT_QUANTISATION = "Q4_K_M"
+REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")
+WAY_OUT = "Try again to resume, or fetch a .gguf file yourself and run: tui-agent --local FILE"
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    name: str
+    size: int
+    sha256: str | None
+
+
+async def model_file(source: str, front_end: FrontEnd) -> Path:
+    """`source` is a file, `owner/repository` or `owner/repository:QUANTISATION`."""
+    if os.path.isfile(path := os.path.expanduser(source)):  # noqa: PTH111, PTH113 - these never raise.
+        return Path(path)
+    if not (named := REPOSITORY.fullmatch(source)) or (source.endswith(".gguf") and not named[2]):
+        raise UsageError(f"There is no file {source}. Give --local a .gguf file, or a Hugging Face owner/repository.")
+    folder = FOLDERS.user_cache_path / "models" / named[1] / (named[2] or DEFAULT_QUANTISATION).upper()
+    if cached := sorted(folder.glob("*.gguf")):
+        return cached[0]
+
+    hub = os.getenv("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    headers = {"authorization": f"Bearer {token}"} if (token := os.getenv("HF_TOKEN", "").strip()) else {}
+    try:
+        async with http_client(hub, headers=headers) as client:
+            listing = await client.get(f"{hub}/api/models/{named[1]}", params={"blobs": "true"}, timeout=30)
+            remote = _choose(listing.raise_for_status().json(), named[1], named[2])
+            question = f"Download {Path(remote.name).name} ({byte_size(remote.size)})?"
+            if not (await front_end.ask(Approval(question, f"From {hub}/{named[1]}\nTo {folder}"))).approved:
+                raise AgentError(f"The model ({byte_size(remote.size)}) was not downloaded, as nobody agreed to it.")
+            target = folder / Path(remote.name).name
+            await _download(client, f"{hub}/{named[1]}/resolve/main/{remote.name}", remote, target, front_end)
+            return target
+    except httpx.HTTPStatusError as error:
+        raise AgentError(
+            f"Cannot download {named[1]}: {error.request.url.host} answered {error.response.status_code}. "
+            f"Check the name, and set HF_TOKEN if it is private. {WAY_OUT}"
+        ) from None
+    except (httpx.HTTPError, OSError, ValueError, KeyError) as error:
+        raise AgentError(f"Cannot download {named[1]} from {hub}: {reason(error)}. {WAY_OUT}") from None
+
+
+def _choose(listing: dict[str, list[dict[str, object]]], repository: str, quantisation: str | None) -> RemoteFile:
+    files = {
+        str(file["rfilename"]): file
+        for file in listing["siblings"]
+        if re.search(r"(?<!-of-\d{5})\.gguf$", str(file["rfilename"])) and "mmproj" not in str(file["rfilename"])
+    }
+    matches = [name for name in files if (quantisation or DEFAULT_QUANTISATION).lower() in name.lower()]
+    if not matches and len(files) == 1 and not quantisation:
+        matches = list(files)
+    if not matches:
+        raise UsageError(
+            f"{repository} has no single-file {quantisation or DEFAULT_QUANTISATION} model. It has: "
+            f"{', '.join(files) or 'no GGUF files'}. Name one, as in --local {repository}:Q8_0"
+        )
+    file = files[name := min(matches, key=len)]
+    stored = file.get("lfs")
+    return RemoteFile(name, int(str(file["size"])), stored.get("sha256") if isinstance(stored, dict) else None)
+
+
+async def _download(client: httpx.AsyncClient, url: str, remote: RemoteFile, target: Path, front_end: FrontEnd) -> None:
+    partial = target.with_suffix(".partial")
+    partial.parent.mkdir(parents=True, exist_ok=True)
+    with partial.open("ab") as file:
+        if file.tell() < remote.size:
+            async with client.stream("GET", url, headers={"range": f"bytes={file.tell()}-"}, timeout=60) as response:
+                if response.raise_for_status().status_code != httpx.codes.PARTIAL_CONTENT:
+                    file.seek(file.truncate(0))
+                reported = 0.0
+                async for chunk in response.aiter_bytes():
+                    file.write(chunk)
+                    if time.monotonic() - reported > 0.5:
+                        reported, done = time.monotonic(), f"{byte_size(file.tell())} of {byte_size(remote.size)}"
+                        front_end.emit(Progress(f"Downloading the model: {done} ({file.tell() / remote.size:.0%})"))
+    front_end.emit(Progress("Checking the download"))
+    if partial.stat().st_size != remote.size or remote.sha256 not in (None, await asyncio.to_thread(_sha256, partial)):
+        partial.unlink()
+        raise AgentError(f"The download of {target.name} was damaged, and has been deleted. Try again.")
+    partial.replace(target)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,141 @@
+"""Asks the model: one request, tried until it gives a whole reply or cannot."""
+
+import asyncio
+import contextlib
+import json
+import random
+import time
+from dataclasses import replace
+
+from tui_agent.events import Emit, Notice, Requesting, Retrying
+from tui_agent.messages import Interrupted, Json, Message, Prompt, Reply, Result, User
+from tui_agent.providers import fenced
+from tui_agent.providers.anthropic import Anthropic
+from tui_agent.providers.chat import Chat
+from tui_agent.providers.failures import ContextOverflow, ServerError, failure
+from tui_agent.providers.ollama import Ollama
+from tui_agent.providers.responses import Responses
+from tui_agent.providers.server import Feature, Server, Window
+from tui_agent.providers.transport import Transport
+from tui_agent.providers.wire import Draft, Wire
+from tui_agent.text import duration
+
+WIRES: dict[str, type[Wire]] = {"chat": Chat, "responses": Responses, "anthropic": Anthropic, "ollama": Ollama}
+RETRIES = 5
+FIRST_WAIT = 0.5
+LONGEST_WAIT = 120
+LOADING_PATIENCE = 600
+LINGER = 1  # Seconds to wait for the end of a finished stream, so that its connection can be used again.
+NO_IMAGES = "[An image was left out: this model cannot see images.]"
+WORKAROUNDS: dict[Feature, str] = {
+    "tools": "This model has no tool calling, so it writes its commands as text.",
+    "images": "This model cannot see images, so they are left out.",
+}
+
+
+class Model:
+    def __init__(self, server: Server, transport: Transport, emit: Emit) -> None:
+        self.server = server
+        self._transport = transport
+        self._emit = emit
+        self._wire = WIRES[server.api](server)
+        self._stand_ins: dict[Message, Message] = {}  # What is sent in place of a message that the server refuses.
+
+    async def ask(self, prompt: Prompt) -> Reply:
+        retries, started = 0, time.monotonic()
+        while True:
+            try:
+                return await self._request(prompt)
+            except ContextOverflow as overflow:
+                if overflow.window:
+                    self.server.window = Window(overflow.window, "server")
+                raise
+            except ServerError as error:
+                if error.refused and self._work_around(error.refused, prompt):
+                    continue
+                retries += not (error.is_loading and time.monotonic() - started < LOADING_PATIENCE)
+                await self._wait_to_retry(error, retries)
+
+    async def _request(self, prompt: Prompt) -> Reply:
+        self._emit(Requesting())
+        body, draft = self._wire.body(self._as_accepted(prompt)), self._wire.draft()
+        try:
+            await self._read(body, draft)
+        except asyncio.CancelledError:
+            if text := draft.whole("text"):
+                raise Interrupted(Reply(text, draft.whole("reasoning"), ending="interrupted")) from None
+            raise
+        if not draft.ending:
+            raise ServerError(f"{self.server.endpoint.host} ended its reply early.", transient=True)
+        reply = draft.reply(self.server.identity)
+        return fenced.with_fenced_call(reply, prompt.tools) if "tools" in self.server.lacks else reply
+
+    async def _read(self, body: bytes, draft: Draft) -> None:
+        headers = self._wire.credentials(self.server.endpoint.key)
+        async with contextlib.aclosing(
+            self._transport.stream(self.server.base + self._wire.path, headers, body)
+        ) as stream:
+            async for batch in stream:
+                for event in batch:
+                    self._feed(draft, event)
+                for delta in draft.take_deltas():
+                    self._emit(delta)
+                if draft.is_over:
+                    break
+            with contextlib.suppress(TimeoutError, ServerError):
+                async with asyncio.timeout(LINGER):
+                    async for _ in stream:
+                        pass
+
+    def _feed(self, draft: Draft, event: Json) -> None:
+        try:
+            holder = event.get("response") or event
+            if holder.get("error") or "error" in (event.get("type"), event.get("object")):
+                raise failure(self.server.endpoint, 200, json.dumps(holder.get("error") or event), {})
+            if not draft.is_over:
+                draft.feed(event)
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+            raise ServerError(f"{self.server.endpoint.host} sent a malformed reply.", transient=True) from None
+
+    async def _wait_to_retry(self, error: ServerError, retries: int) -> None:
+        if not error.transient:
+            raise error
+        if retries > RETRIES:
+            raise ServerError(f"{error} Gave up after {retries} tries: check the server, then try again.")
+        backoff = FIRST_WAIT * 2 ** max(0, retries - 1) * random.uniform(0.8, 1)
+        seconds = backoff if error.retry_after is None else error.retry_after
+        if seconds > LONGEST_WAIT:
+            raise ServerError(f"{error} It asks for a wait of {duration(min(seconds, 1e6))}: try again then.")
+        self._emit(Retrying(str(error), seconds))
+        await asyncio.sleep(seconds)
+
+    def _work_around(self, feature: Feature, prompt: Prompt) -> bool:
+        """False if the request already did without the feature."""
+        if feature == "old_thinking":  # Signed for a prefix that has changed. Later thinking is signed afresh.
+            signed = [m for m in prompt.messages if isinstance(m, Reply) and m.opaque and m not in self._stand_ins]
+            self._stand_ins |= {reply: replace(reply, opaque=None) for reply in signed}
+            return bool(signed)
+        if feature in self.server.lacks:
+            return False
+        self.server.lacks.add(feature)
+        if feature in WORKAROUNDS:
+            self._emit(Notice(WORKAROUNDS[feature]))
+        return True
+
+    def _as_accepted(self, prompt: Prompt) -> Prompt:
+        if "images" in self.server.lacks:
+            for message in prompt.messages:
+                if message not in self._stand_ins and (blind := _without_images(message)):
+                    self._stand_ins[message] = blind
+        if self._stand_ins:
+            prompt = replace(prompt, messages=[self._stand_ins.get(message, message) for message in prompt.messages])
+        return fenced.as_plain_text(prompt) if "tools" in self.server.lacks else prompt
+
+
+def _without_images(message: Message) -> Message | None:
+    if isinstance(message, User) and message.attachments and message.images:
+        files = tuple(file for file in message.attachments if not file.image)
+        return replace(message, text=f"{message.text}\n{NO_IMAGES}", attachments=files)
+    if isinstance(message, Result) and message.image:
+        return replace(message, text=NO_IMAGES, image=None)
+    return None

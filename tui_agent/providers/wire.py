@@ -1,0 +1,184 @@
+"""What a wire protocol must supply, and the parts that all of them share."""
+
+import hashlib
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from tui_agent.events import Delta
+from tui_agent.messages import Call, Image, Json, Message, Prompt, Reply, Result, ToolSpec, Usage, User
+from tui_agent.providers.failures import ServerError
+from tui_agent.providers.server import Server
+from tui_agent.text import byte_size, well_formed
+
+REPLY_LIMIT = 16_000_000
+Part = Literal["text", "reasoning", "arguments"]
+
+
+@dataclass
+class DraftCall:
+    id: str = ""
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+
+
+class Draft(ABC):
+    """A reply being put together from a stream's events."""
+
+    def __init__(self) -> None:
+        self.calls: list[DraftCall] = []
+        self.usage: Usage | None = None
+        self.ending: Literal["complete", "cut"] | None = None
+        self.is_over = False  # Nothing of use can follow.
+        self._parts: dict[Part, list[str]] = {"reasoning": [], "text": [], "arguments": []}
+        self._shown = dict.fromkeys(self._parts, 0)
+        self._size = 0
+
+    @abstractmethod
+    def feed(self, event: Json) -> None: ...
+
+    def opaque(self) -> Json | None:
+        """What this provider needs back beside the text and the calls."""
+        return None
+
+    def add(self, part: Part, text: str | None) -> None:
+        if text is not None and not isinstance(text, str):
+            raise TypeError(part)
+        if text:
+            self._parts[part].append(text)
+            self._size += len(text)
+        if self._size > REPLY_LIMIT:
+            raise ServerError(f"The reply passed {byte_size(REPLY_LIMIT)}. The model may be looping: try again.")
+
+    def add_arguments(self, call: DraftCall, arguments: str | Json | None) -> None:
+        text = json.dumps(arguments, ensure_ascii=False) if isinstance(arguments, dict) else arguments or ""
+        self.add("arguments", text)
+        call.arguments.append(text)
+
+    def whole(self, part: Part) -> str:
+        return well_formed("".join(self._parts[part]))
+
+    def take_deltas(self) -> Iterator[Delta]:
+        for part, pieces in self._parts.items():
+            end = len(pieces)
+            while end and "\ud800" <= pieces[end - 1][-1] <= "\udbff":  # Half of a character: wait for the rest.
+                end -= 1
+            if text := "".join(pieces[self._shown[part] : end]):
+                self._shown[part] = end
+                yield Delta(part, well_formed(text))
+
+    def reply(self, provider: str) -> Reply:
+        calls: dict[str, Call] = {}
+        for draft in self.calls:
+            if not draft.id or draft.id in calls:
+                draft.id = new_call_id()
+            fields = map(well_formed, (draft.id, draft.name or "unnamed", "".join(draft.arguments)))
+            calls[draft.id] = Call(*fields)
+        opaque = json.loads(well_formed(json.dumps(self.opaque(), ensure_ascii=False)))
+        text, reasoning = self.whole("text"), self.whole("reasoning")
+        return Reply(text, reasoning, tuple(calls.values()), self.ending or "complete", self.usage, provider, opaque)
+
+
+class Wire(ABC):
+    path: str
+    history_key = "messages"
+
+    def __init__(self, server: Server) -> None:
+        self.server = server
+        self._encoded: dict[tuple[Message, ...], bytes] = {}
+
+    @staticmethod
+    def credentials(key: str) -> dict[str, str]:
+        return {"authorization": f"Bearer {key}"} if key else {}
+
+    @abstractmethod
+    def envelope(self, prompt: Prompt) -> Json:
+        """The request without its history."""
+
+    def preamble(self, system: str) -> list[Json]:
+        return [{"role": "system", "content": system}]
+
+    @abstractmethod
+    def user(self, text: str, images: list[Image]) -> list[Json]: ...
+
+    @abstractmethod
+    def exchange(self, reply: Reply, results: list[Result]) -> list[Json]:
+        """A reply and the results of its calls."""
+
+    def between_result_and_user(self) -> list[Json]:
+        """For servers that let only the assistant speak after a tool."""
+        return []
+
+    @abstractmethod
+    def draft(self) -> Draft: ...
+
+    def body(self, prompt: Prompt) -> bytes:
+        """Each message is encoded once, so a long session costs a join and no more."""
+        known, self._encoded, follows_result = self._encoded, {}, False
+        for group in grouped(prompt.messages):
+            self._encoded[group] = known.get(group) or _encode(self._items(group, follows_result))[1:-1]
+            follows_result = len(group) > 1
+        preamble = _encode(self.preamble(prompt.system))[1:-1] if prompt.system else b""
+        history = b",".join(filter(None, (preamble, *self._encoded.values())))
+        return b'%b,"%b":[%b]}' % (_encode(self.envelope(prompt))[:-1], self.history_key.encode(), history)
+
+    def opaque(self, reply: Reply) -> Json:
+        return (reply.opaque or {}) if reply.provider == self.server.identity else {}
+
+    def call_id(self, reply: Reply, original: str) -> str:
+        """Another provider's id may break this one's rules. Nine alphanumerics suit them all."""
+        if reply.provider == self.server.identity:
+            return original
+        return hashlib.sha256(original.encode()).hexdigest()[:9]
+
+    def images_after(self, results: list[Result]) -> list[Json]:
+        """For protocols whose tool results hold only text."""
+        images = [result.image for result in results if result.image]
+        return self.user("The images that the tools returned:", images) if images else []
+
+    def _items(self, group: tuple[Message, ...], follows_result: bool) -> list[Json]:
+        first = group[0]
+        if isinstance(first, User):
+            return (self.between_result_and_user() if follows_result else []) + self.user(first.full_text, first.images)
+        if isinstance(first, Reply) and (first.text.strip() or first.calls):
+            return self.exchange(first, [result for result in group if isinstance(result, Result)])
+        return []
+
+
+def grouped(messages: Sequence[Message]) -> list[tuple[Message, ...]]:
+    """Each user message alone, and each reply with its results."""
+    groups: list[tuple[Message, ...]] = []
+    for message in messages:
+        if groups and isinstance(message, Result):
+            groups[-1] += (message,)
+        else:
+            groups.append((message,))
+    return groups
+
+
+def function_of(tool: ToolSpec) -> Json:
+    return {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.media_type};base64,{image.base64}"
+
+
+def present(**fields: Any) -> Json:
+    """The fields that are set. Servers differ on null and on empty lists, so neither is sent."""
+    return {name: value for name, value in fields.items() if value}
+
+
+def usage_of(input: Any, output: Any, cached: Any = 0) -> Usage:
+    return Usage(int(input or 0), int(output or 0), int(cached or 0))
+
+
+def new_call_id() -> str:
+    return os.urandom(5).hex()[:9]
+
+
+def _encode(value: Any) -> bytes:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()

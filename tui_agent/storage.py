@@ -1,0 +1,59 @@
+"""Where the user's files live, and how small ones are read and written."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from platformdirs import PlatformDirs
+
+from tui_agent.errors import AgentError, UsageError, reason
+
+FOLDERS = PlatformDirs("tui-agent")
+STATE_VERSION = 1
+
+
+def read_text(path: Path) -> str:
+    """A file that the user wrote by hand."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {reason(error)}.") from None
+
+
+def open_private(path: Path, flags: int) -> int:
+    """Opens a file that only the user can read, creating it and its folder if need be."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return os.open(path, flags | os.O_CREAT, 0o600)
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(descriptor, data) :]
+
+
+def load_state(name: str) -> dict[str, Any]:
+    """What the app remembered under this name."""
+    path = FOLDERS.user_state_path / f"{name}.json"
+    if not path.exists():
+        return {}
+    try:
+        state = dict(json.loads(read_text(path)))
+    except (ValueError, TypeError):
+        raise UsageError(f"{path} is damaged. Repair or delete it.") from None
+    if state.pop("version", None) != STATE_VERSION:
+        raise UsageError(f"{path} comes from another release. Upgrade tui-agent, or delete the file.")
+    return state
+
+
+def save_state(name: str, state: dict[str, Any]) -> None:
+    path = FOLDERS.user_state_path / f"{name}.json"
+    draft = path.with_suffix(f".{os.getpid()}.tmp")
+    try:
+        with os.fdopen(open_private(draft, os.O_WRONLY | os.O_TRUNC), "w") as file:
+            json.dump({"version": STATE_VERSION, **state}, file, indent=1)
+        draft.replace(path)
+    except OSError as error:
+        raise AgentError(f"Cannot save {path}: {reason(error)}. Free some space, or fix its permissions.") from None

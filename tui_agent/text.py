@@ -1,0 +1,62 @@
+"""Makes outside text safe to store, send and show."""
+
+import re
+
+# A terminal escape sequence: CSI, a string (OSC, DCS, APC), or a short one such as ESC ( B.
+ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]+[0-~]|[0-9=>DEMc])"
+
+_UNPRINTED = re.compile(ESCAPE + r"|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROLS = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_CONTROL = re.compile(f"[{_CONTROLS}]")
+_CONTROL_OR_BLANK = re.compile(
+    rf"[{_CONTROLS}\xa0\xad\u2000-\u200d\u202f\u205f-\u2064\u3000\u3164\ufeff\U000e0000-\U000e007f]"
+)
+
+
+def well_formed(text: str) -> str:
+    """Joins surrogate pairs that arrived in halves and replaces lone ones, which UTF-8 cannot hold."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def without_escapes(output: bytes) -> str:
+    """A command's output as plain text."""
+    return _UNPRINTED.sub("", output.decode(errors="replace"))
+
+
+def visible(text: str) -> str:
+    """Spells out the characters that a terminal would obey. Tabs and newlines stay."""
+    return _CONTROL.sub(_spell, text)
+
+
+def fully_visible(text: str) -> str:
+    """Also spells out zero-width characters and false spaces, for text that is being approved."""
+    return _CONTROL_OR_BLANK.sub(_spell, text)
+
+
+def _spell(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return chr(0x2400 + code) if code < 0x20 else f"<U+{code:04X}>"
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(text[: limit * 4].split())
+    return visible(line if len(line) <= limit else line[: limit - 1] + "…")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def byte_size(size: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if size < 1000 or unit == "GB":
+            break
+        size /= 1000
+    return f"{size:.{size < 10 and unit != 'bytes':d}f} {unit}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.{seconds < 10:d}f}s"
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"

@@ -1,0 +1,1 @@
+"""What the model can do: one file a tool, and in `toolbox` the path that every call takes."""

@@ -1,0 +1,80 @@
+"""Finds and ends every process that a command started, however it detached itself."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import time
+from pathlib import Path
+
+import psutil
+
+MARKER = "TUI_AGENT_COMMAND"
+GRACE_SECONDS = 0.5
+
+
+class Family:
+    """The processes in a command's session, those that inherited its marker variable, and their descendants."""
+
+    def __init__(self) -> None:
+        self.marker = os.urandom(8).hex()
+        self.leader = -1
+        self._older = set(psutil.pids())  # Reading every process's environment would be slow.
+
+    def members(self) -> list[psutil.Process]:
+        """The live ones, without the session's leader."""
+        found = []
+        for pid in psutil.pids():
+            try:
+                in_session = os.getsid(pid) == self.leader
+                if pid == self.leader or (pid in self._older and not in_session):
+                    continue
+                process = psutil.Process(pid)
+                is_ours = in_session or process.environ().get(MARKER) == self.marker
+                if is_ours and process.status() != psutil.STATUS_ZOMBIE:
+                    found.append(process)
+            except (OSError, psutil.Error):  # It has just ended, or is another user's.
+                continue
+        return found
+
+    async def end(self) -> None:
+        """Asks with TERM, then insists with KILL."""
+        doomed = self._with_descendants()
+        _send(doomed, signal.SIGTERM, signal.SIGCONT)
+        try:
+            deadline = time.monotonic() + GRACE_SECONDS
+            while self.members() and time.monotonic() < deadline:
+                await asyncio.sleep(0.01)
+        finally:
+            _send(doomed, signal.SIGKILL)
+            for _ in range(100):  # More can be forked while we kill.
+                if not (late := self._with_descendants() - doomed):
+                    break
+                _send(late, signal.SIGKILL)
+                doomed |= late
+
+    def is_reading(self, terminal: str) -> bool:
+        """Whether one of them is blocked in a read of this terminal. Only Linux tells."""
+        for process in self.members():
+            with contextlib.suppress(OSError, ValueError, IndexError):
+                facts = Path(f"/proc/{process.pid}")
+                descriptor = int((facts / "syscall").read_text().split()[1], 16)
+                is_blocked = (facts / "wchan").read_text() in ("wait_woken", "n_tty_read")
+                if is_blocked and str((facts / f"fd/{descriptor}").readlink()) in (terminal, "/dev/tty"):
+                    return True
+        return False
+
+    def _with_descendants(self) -> set[psutil.Process]:
+        found: set[psutil.Process] = set()
+        for process in self.members():
+            if process not in found:
+                with contextlib.suppress(psutil.Error):
+                    found.update([process, *process.children(recursive=True)])
+        return found
+
+
+def _send(processes: set[psutil.Process], *signals: signal.Signals) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            for number in signals:
+                process.send_signal(number)

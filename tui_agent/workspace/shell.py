@@ -1,0 +1,137 @@
+"""Runs a session's commands, and words their outcome for the model."""
+
+import asyncio
+import contextlib
+import os
+import shlex
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from tui_agent.errors import reason
+from tui_agent.events import Emit
+from tui_agent.messages import Interrupted, Result, Run, Status, User
+from tui_agent.text import byte_size, duration, one_line
+from tui_agent.workspace import logs
+from tui_agent.workspace.command import Command
+from tui_agent.workspace.excerpt import excerpt
+
+DEFAULT_TIMEOUT = 120
+BACKGROUND_GLIMPSE = 0.5  # Long enough to see a server fail to start.
+ARGUMENT_LIMIT = 100_000  # Linux refuses one argument over 128 kB.
+PAGERS = ("PAGER", "GIT_PAGER", "MANPAGER", "SYSTEMD_PAGER", "GH_PAGER", "AWS_PAGER", "BAT_PAGER", "PSQL_PAGER")
+EDITORS = ("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR")
+UNATTENDED = dict.fromkeys(PAGERS, "cat") | dict.fromkeys(EDITORS, "true") | {"LESS": "-FR", "TERM": "xterm-256color"}
+
+
+class Shell:
+    def __init__(
+        self,
+        project: Path,
+        log_folder: Path,
+        emit: Emit,
+        *,
+        has_keyboard: bool,
+        result_limit: Callable[[], int],
+        report: Callable[[User], None],
+    ) -> None:
+        """`report` hears of each job that ends after its call was answered."""
+        self.project = project
+        self.log_folder = log_folder
+        self.live: dict[int, Command] = {}
+        self.last_number = 0
+        self._emit = emit
+        self._has_keyboard = has_keyboard
+        self._result_limit = result_limit
+        self._report = report
+        self._unpruned_bytes = 0
+        self._environment = dict(os.environ) | UNATTENDED
+        for name in ("AGENT_API_KEY", "COLUMNS", "LINES"):
+            self._environment.pop(name, None)
+
+    def hide(self, secret: str) -> None:
+        """Keeps a key from commands, whichever variable it came in."""
+        if secret:
+            self._environment = {name: value for name, value in self._environment.items() if value.strip() != secret}
+
+    async def run(self, text: str, timeout: float = DEFAULT_TIMEOUT, background: bool = False) -> Result:
+        try:
+            command = self._start(text)
+        except (OSError, ValueError) as error:
+            return Result(f"The command could not start: {reason(error)}: {getattr(error, 'filename', '')}", "failed")
+        try:
+            await _wait(command, BACKGROUND_GLIMPSE if background else timeout)
+        except asyncio.CancelledError:
+            command.stop("by the user")
+            await asyncio.wait([command.finished])
+            raise Interrupted(self._result(command, "interrupted")) from None
+        if command.is_live:
+            command.send_to_background()
+            command.finished.add_done_callback(lambda _: self._report_end(command))
+        return self._result(command, "failed" if command.stop_reason or command.run.exit_code else "ok")
+
+    async def close(self) -> None:
+        commands = list(self.live.values())
+        for command in commands:
+            command.stop("because the agent quit")
+        await asyncio.gather(*(command.finished for command in commands), return_exceptions=True)
+        if self._unpruned_bytes:
+            logs.prune(in_use=())
+
+    def _start(self, text: str) -> Command:
+        self.last_number += 1
+        while (log := self.log_folder / f"{self.last_number}.log").exists():
+            self.last_number += 1
+        number = self.last_number
+        command = Command(Run(number, text, str(log)), self._emit, self._has_keyboard, self._count_output)
+        if len(text.encode()) > ARGUMENT_LIMIT:
+            script = log.with_suffix(".sh")
+            script.write_text(text, encoding="utf-8")
+            text = f". {shlex.quote(str(script))}"
+        command.start(["bash", "-c", text], self.project, self._environment)
+        self.live[number] = command
+        command.finished.add_done_callback(lambda _: self.live.pop(number))
+        return command
+
+    def _count_output(self, size: int) -> None:
+        self._unpruned_bytes += size
+        if self._unpruned_bytes < logs.PRUNE_EVERY:
+            return
+        self._unpruned_bytes = 0
+        if not logs.prune(in_use={command.output.log for command in self.live.values()}):
+            largest = max(self.live.values(), key=lambda command: command.output.received)
+            largest.stop(f"because all logs together passed the cap of {byte_size(logs.TOTAL_CAP)}")
+
+    def _result(self, command: Command, status: Status) -> Result:
+        shown = excerpt(command.output, self._result_limit())
+        text = f"{_outcome(command)}.\n{shown.text}" if shown.text else f"{_outcome(command)}, no output."
+        if command.is_live:
+            follow, stop = shlex.quote(str(command.output.log)), " ".join(map(str, command.process_ids[:20]))
+            text += f"\n[You will be told when it ends. Follow it: tail {follow} ; stop it: kill {stop} ]"
+        return Result(text, status, run=replace(command.run, sent=shown.ranges))
+
+    def _report_end(self, command: Command) -> None:
+        shown, run = excerpt(command.output, self._result_limit() // 4), command.run
+        outcome = f"was stopped {command.stop_reason}" if command.stop_reason else f"ended (exit code {run.exit_code})"
+        text = f"[Background job {run.number}, `{one_line(run.command, 80)}`, {outcome}.]\n{shown.text}"
+        self._report(User(text.rstrip(), run=replace(run, sent=shown.ranges)))
+
+
+async def _wait(command: Command, seconds: float) -> None:
+    """Until the command's shell is done or the time is up. Typing to the command restarts the clock."""
+    while not command.shell_done.is_set() and (left := command.last_typed + seconds - time.monotonic()) > 0:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(left):
+                await command.shell_done.wait()
+
+
+def _outcome(command: Command) -> str:
+    run = command.run
+    if command.stop_reason:
+        return f"Command was stopped {command.stop_reason}"
+    if run.exit_code is None:
+        waiting = ", and seems to wait for input" if command.is_waiting else ""
+        return f"Command is still running after {duration(run.seconds)}, now as background job {run.number}{waiting}"
+    outcome = f"Command {'failed' if run.exit_code else 'succeeded'} (exit code {run.exit_code})"
+    return f"{outcome} and left background job {run.number} running" if command.is_live else outcome

@@ -1,0 +1,119 @@
+"""A process on a pseudo-terminal of its own."""
+
+import asyncio
+import contextlib
+import os
+import socket
+import subprocess
+import termios
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+ROWS, COLUMNS = 40, 120
+BATCH = 1 << 18  # Bytes to read before the event loop gets a turn.
+
+# The kernel hangs up on a session when its leader exits, which would kill `server &`. So this small script leads
+# the session: it takes the terminal, runs the command, reports the exit code on a socket, and stays until that
+# socket closes. If the agent dies, the socket closes too, and takes the jobs with it.
+KEEPER = """
+exec 3<&0 0<>"$1"; shift
+trap : INT QUIT TERM
+"$@" 3<&-
+echo $? >&3
+read -r _ <&3
+kill -KILL 0
+"""
+
+
+class Terminal:
+    def __init__(
+        self,
+        argv: Sequence[str],
+        folder: Path,
+        environment: Mapping[str, str],
+        *,
+        echo: bool,
+        on_output: Callable[[bytes], None],
+    ) -> None:
+        self._on_output = on_output
+        self._loop = asyncio.get_running_loop()
+        self.exit_code: asyncio.Future[int] = self._loop.create_future()
+        self._typed = bytearray()
+        self._master, self._slave = os.openpty()
+        self.name = os.ttyname(self._slave)
+        self._configure(echo)
+        self._lifeline, theirs = socket.socketpair()
+        try:
+            self._keeper = subprocess.Popen(
+                ["/bin/sh", "-c", KEEPER, "sh", self.name, *argv],
+                stdin=theirs.fileno(),
+                stdout=self._slave,
+                stderr=self._slave,
+                cwd=folder,
+                env=environment,
+                start_new_session=True,
+            )
+        except (OSError, ValueError):
+            self._close_descriptors()
+            raise
+        finally:
+            theirs.close()
+        self.leader = self._keeper.pid
+        self._loop.add_reader(self._master, self.drain)
+        self._loop.add_reader(self._lifeline, self._read_exit_code)
+
+    @property
+    def reads_lines(self) -> bool:
+        return bool(termios.tcgetattr(self._slave)[3] & termios.ICANON)
+
+    @property
+    def echoes(self) -> bool:
+        return bool(termios.tcgetattr(self._slave)[3] & termios.ECHO)
+
+    def type(self, keys: bytes = b"") -> None:
+        self._typed += keys
+        with contextlib.suppress(BlockingIOError):
+            del self._typed[: os.write(self._master, self._typed)]
+        if self._typed:
+            self._loop.add_writer(self._master, self.type)
+        else:
+            self._loop.remove_writer(self._master)
+
+    def drain(self) -> None:
+        chunks, size = [], 0
+        with contextlib.suppress(OSError):
+            while size < BATCH and (chunk := os.read(self._master, BATCH)):
+                chunks.append(chunk)
+                size += len(chunk)
+        if chunks:
+            self._on_output(b"".join(chunks))
+
+    def close(self) -> None:
+        self.drain()
+        self._loop.remove_reader(self._master)
+        self._loop.remove_writer(self._master)
+        self._loop.remove_reader(self._lifeline)
+        self._keeper.kill()
+        self._close_descriptors()  # First, because on macOS an exit waits for the terminal to drain.
+        self._keeper.wait()
+
+    def _configure(self, echo: bool) -> None:
+        os.set_blocking(self._master, False)
+        termios.tcsetwinsize(self._slave, (ROWS, COLUMNS))
+        modes = termios.tcgetattr(self._slave)
+        modes[1] &= ~termios.OPOST  # Leaves newlines alone, and moves short lines five times faster.
+        modes[6][termios.VSUSP] = bytes([os.fpathconf(self._slave, "PC_VDISABLE")])  # No shell could resume it.
+        if not echo:
+            modes[3] &= ~termios.ECHO
+        termios.tcsetattr(self._slave, termios.TCSANOW, modes)
+
+    def _read_exit_code(self) -> None:
+        self._loop.remove_reader(self._lifeline)
+        self.drain()
+        report = self._lifeline.recv(16)
+        self.exit_code.set_result(int(report) if report else 128 + abs(self._keeper.wait()))
+
+    def _close_descriptors(self) -> None:
+        os.close(self._master)
+        os.close(self._slave)
+        self._lifeline.close()
