@@ -36,20 +36,29 @@ class Agent:
         self.gate = Gate(settings.mode, Rules(settings.project, settings.allow), front_end)
         self._front_end = front_end
         self._has_keyboard = has_keyboard
-        self._endpoint = settings.endpoint
+        self.endpoint = settings.endpoint
         self._connection = contextlib.AsyncExitStack()
         name = settings.session
         if settings.continue_last and not (name := latest_session(settings.sessions_dir, settings.project)):
             raise UsageError(f"There is no session to continue in {settings.project}. Start one without -c.")
         self._open(Session(settings.sessions_dir, name, settings.project))
 
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether the last turn stopped short of an answer."""
+        said = (message for message in reversed(self.session.messages) if not (message.type == "user" and message.run))
+        return (last := next(said, None)) is not None and not isinstance(last, Reply)
+
+    async def set_mode(self, mode: str) -> None:
+        self.gate.mode = mode
+
     async def connect(self, endpoint: Endpoint | None = None) -> Model:
         """Switches to this endpoint. If that fails, the model in use stays."""
-        endpoint = endpoint or self._endpoint
+        endpoint = endpoint or self.endpoint
         async with contextlib.AsyncExitStack() as cleanup:
             model = await connect(endpoint, self._front_end, cleanup)
             previous, self._connection = self._connection, cleanup.pop_all()
-        self.model, self._endpoint = model, endpoint
+        self.model, self.endpoint = model, endpoint
         self.shell.hide(endpoint.key)
         await previous.aclose()
         self._front_end.emit(self.conversation.used)
@@ -59,7 +68,7 @@ class Agent:
         """Runs a turn. Returns the answer, or None at `max_iter`. A message that gets no reply is taken back."""
         message = with_attachments(text, self.settings.project)
         model = self.model or await self.connect()
-        self.conversation.record_waiting()
+        self.conversation.record_all(self.conversation.reports)
         self.conversation.record(message)
         try:
             return await run_turn(self.conversation, model, self._toolbox, self.settings.max_iter)
@@ -111,7 +120,7 @@ class Agent:
             result_limit=lambda: self.conversation.result_limit(),
             report=lambda report: self.conversation.reports.append(report),
         )
-        self.shell.hide(self._endpoint.key)
+        self.shell.hide(self.endpoint.key)
         runs = (message.run for message in session.messages if not isinstance(message, Reply))
         self.shell.last_number = max((run.number for run in runs if run), default=0)
         self._toolbox = Toolbox(self._tools(), self.gate)
@@ -125,8 +134,7 @@ class Agent:
         try:
             await self.shell.close()
             await asyncio.sleep(0)  # Lets the jobs that were just stopped report it.
-            self.conversation.queued.clear()
-            self.conversation.record_waiting()
+            self.conversation.record_all(self.conversation.reports)
         finally:
             self.session.close()
 

@@ -36,6 +36,13 @@ class Recorded:
 
 
 @dataclass(frozen=True, slots=True)
+class Rewound:
+    """Every message after the first `keep` was taken back."""
+
+    keep: int
+
+
+@dataclass(frozen=True, slots=True)
 class CommandChanged:
     """A command started, went to the background, or ended."""
 
@@ -74,7 +81,18 @@ class Notice:
     text: str
 
 
-Event = Requesting | Delta | Retrying | Recorded | CommandChanged | CommandWaiting | ContextUsed | Progress | Notice
+Event = (
+    Requesting
+    | Delta
+    | Retrying
+    | Recorded
+    | Rewound
+    | CommandChanged
+    | CommandWaiting
+    | ContextUsed
+    | Progress
+    | Notice
+)
 Emit = Callable[[Event], None]
 
 

@@ -33,6 +33,11 @@ def fully_visible(text: str) -> str:
     return _CONTROL_OR_BLANK.sub(_spell, text)
 
 
+def single_cell_visible(text: str) -> str:
+    """The same with one character for each, for text whose columns are already fixed."""
+    return _CONTROL.sub(lambda match: _spell(match) if match[0] < " " else "\ufffd", text)
+
+
 def _spell(match: re.Match[str]) -> str:
     code = ord(match[0])
     return chr(0x2400 + code) if code < 0x20 else f"<U+{code:04X}>"

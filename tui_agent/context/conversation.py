@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from tui_agent.context import tokens
-from tui_agent.events import ContextUsed, Emit, Recorded
+from tui_agent.events import ContextUsed, Emit, Recorded, Rewound
 from tui_agent.messages import Message, Prompt, Reply, Result, ToolSpec, User
 from tui_agent.providers.server import Window
 from tui_agent.sessions import Instructions, Rewind, Session
@@ -28,7 +28,8 @@ class Conversation:
         self._recount()
 
     async def next_prompt(self) -> Prompt:
-        self.record_waiting()
+        self.record_all(self.reports)
+        self.record_all(self.queued)
         return Prompt(self._instructions.text, self._tools, self.session.messages)
 
     def record(self, message: Message) -> None:
@@ -39,11 +40,10 @@ class Conversation:
         self._emit(Recorded(message))
         self._emit(self.used)
 
-    def record_waiting(self) -> None:
-        for waiting in (self.reports, self.queued):
-            while waiting:
-                self.record(waiting[0])
-                del waiting[0]
+    def record_all(self, waiting: list[User]) -> None:
+        while waiting:
+            self.record(waiting[0])
+            del waiting[0]  # Only once it is safe on disk.
 
     def answer_open_calls(self, text: str) -> None:
         answered = set()
@@ -59,6 +59,7 @@ class Conversation:
     def rewind(self, keep: int) -> None:
         self.session.append(Rewind(keep))
         self._recount()
+        self._emit(Rewound(keep))
         self._emit(self.used)
 
     @property

@@ -1,0 +1,230 @@
+"""The screen's layout, and the wiring between its parts."""
+
+import os
+import time
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from textual import events
+from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import Binding
+from textual.containers import Container, Vertical
+from textual.screen import Screen
+from textual.widget import Widget
+
+from tui_agent.errors import AgentError
+from tui_agent.events import CommandChanged, CommandWaiting, ContextUsed, Recorded, Rewound
+from tui_agent.messages import Reply
+from tui_agent.settings import Settings
+from tui_agent.storage import load_state, save_state
+from tui_agent.ui import commands, theme
+from tui_agent.ui.approvals import Approvals
+from tui_agent.ui.content import entries
+from tui_agent.ui.driver import Driver, Failed, Happened, SessionOpened
+from tui_agent.ui.panes.bars import KeyBar, Queue, StatusLine
+from tui_agent.ui.panes.conversation import ConversationPane
+from tui_agent.ui.panes.meter import Meter
+from tui_agent.ui.panes.output import OutputPane
+from tui_agent.ui.prompt.completion import Completions
+from tui_agent.ui.prompt.prompt import Prompt
+
+if TYPE_CHECKING:
+    from tui_agent.workspace.command import Command
+
+QUIT_WINDOW = 2  # Seconds in which a second Ctrl+C quits.
+APP_KEYS = ("ctrl+t", "ctrl+q", "ctrl+o", "ctrl+g", "ctrl+p")  # Never typed to a command.
+
+
+class AgentApp(App[AgentError | None]):
+    CSS_PATH = "app.tcss"
+    TITLE = "tui-agent"
+    AUTO_FOCUS = "#prompt, Subject, ReaderPane, Input"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
+    ALLOW_IN_MAXIMIZED_VIEW = "#dock"
+    ESCAPE_TO_MINIMIZE = False
+    BINDINGS = [
+        Binding("escape", "interrupt", "Interrupt"),
+        Binding("escape", "leave_pane", "Back to the prompt", show=False),
+        Binding("ctrl+t", "type_to_command", "Type to command", priority=True),
+        Binding("ctrl+o", "visit('output')", "Output", priority=True),
+        Binding("ctrl+g", "visit('meter')", "Context", priority=True),
+        Binding("ctrl+c", "clear_or_quit", "Quit", show=False),
+        Binding("ctrl+p", "command_palette", "Palette", priority=True),
+        Binding("ctrl+q", "quit", "Quit", priority=True),
+        Binding("f1", "help", "Help"),
+    ]
+
+    def __init__(self, settings: Settings, first_message: str = "") -> None:
+        has_no_colour = bool(os.getenv("NO_COLOR"))
+        super().__init__(ansi_color=has_no_colour or None)
+        self.animation_level = "none"
+        self.register_theme(theme.DARK)
+        self.register_theme(theme.LIGHT)
+        chosen = theme.NO_COLOUR if has_no_colour else load_state("theme").get("name")
+        self.theme = self._first_theme = chosen if chosen in self.available_themes else theme.DARK.name
+        self._first_message = first_message
+        self._quit_asked_at = 0.0
+
+        self.driver = Driver(self, settings)
+        self.conversation = ConversationPane(str(settings.project).replace(str(Path.home()), "~", 1))
+        self.output = OutputPane(self._live_commands)
+        self.meter = Meter(id="meter")
+        self.completions = Completions(settings.project, commands.descriptions)
+        self.prompt = Prompt(self.completions)
+        self.queue = Queue()
+        self.status = StatusLine(self.driver, self._live_commands, on_tick=self.output.changed)
+        self.approvals = Approvals(self, self.status.say)
+        self._dock = Vertical(self.queue, self.completions, self.prompt, self.status, KeyBar(), id="dock")
+
+    def compose(self) -> ComposeResult:
+        yield Container(self.conversation, self.output, self.meter, id="panes")
+        yield self._dock
+
+    def on_mount(self) -> None:
+        self.theme_changed_signal.subscribe(self, lambda _: self._remember_theme())
+        self.driver.start()
+        self.driver.submit(self._first_message)
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for name, note in commands.descriptions().items():
+            yield SystemCommand(name, note, partial(self.driver.submit, name))
+        other = theme.LIGHT if self.current_theme.dark else theme.DARK
+        yield SystemCommand("Light or dark", "Switch the theme", partial(setattr, self, "theme", other.name))
+        yield SystemCommand("Theme", "Choose from all themes", self.action_change_theme)
+
+    async def on_event(self, event: events.Event) -> None:
+        """Keys pass here in the order that they were typed, so this is where they are routed."""
+        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
+            await super().on_event(event)
+        elif not (self.output.is_typing and getattr(event, "key", "") not in APP_KEYS and self.output.type(event)):
+            for passed in self.approvals.sift(event):
+                await super().on_event(passed)
+
+    def on_text_box_sent(self, sent: Prompt.Sent) -> None:
+        self.driver.submit(sent.text)
+
+    def on_happened(self, happened: Happened) -> None:
+        event = happened.event
+        self.conversation.transcript.apply(event)
+        self.conversation.changed()
+        self.status.follow(event)
+        match event:
+            case ContextUsed():
+                self.meter.show(event)
+            case CommandChanged(run):
+                self.output.update(run)
+            case CommandWaiting():
+                self.output.changed()
+            case Recorded(message) if not isinstance(message, Reply):
+                if message.run:
+                    self.output.update(message.run)
+                self.queue.show(self.driver.queued)
+            case Rewound():
+                self.conversation.action_follow()
+
+    def on_failed(self, failed: Failed) -> None:
+        self.conversation.transcript.add(entries.error(str(failed.error)))
+        self.conversation.action_follow()
+
+    def on_work_changed(self) -> None:
+        if self.driver.busy_since is None:
+            self.conversation.transcript.drop_unfinished()
+            self.conversation.changed()
+        self.queue.show(self.driver.queued)
+        self.status.update()
+        self.screen_stack[0].refresh_bindings()
+
+    def on_conversation_pane_run_opened(self, opened: ConversationPane.RunOpened) -> None:
+        self.output.show(opened.run.number)
+        self._go_to(self.output)
+
+    def on_output_pane_typing_ended(self) -> None:
+        self._go_to(self.prompt)
+
+    def on_session_opened(self, opened: SessionOpened) -> None:
+        transcript = self.conversation.transcript
+        transcript.load(opened.messages)
+        transcript.mark_jobs_gone()
+        self.output.load(transcript.runs)
+        self.conversation.action_follow()
+
+    def make_room(self, rows: int) -> None:
+        """Shortens the panes, so that a dialog over the prompt hides none of them."""
+        self._dock.styles.min_height = rows
+
+    def call_for_attention(self) -> None:
+        if not self.app_focus:
+            self.bell()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "interrupt":
+            return self.driver.busy_since is not None
+        if action == "type_to_command":
+            return self.output.is_typing or bool(self._live_commands())
+        return True
+
+    def action_leave_pane(self) -> None:
+        self.screen.minimize()
+        self._go_to(self.prompt)
+
+    def action_interrupt(self) -> None:
+        self.driver.interrupt()
+
+    def action_clear_or_quit(self) -> None:
+        if time.monotonic() - self._quit_asked_at < QUIT_WINDOW:
+            self.exit()
+        self._quit_asked_at = time.monotonic()
+        if self.prompt.text:
+            self.prompt.discard()
+        else:
+            self.driver.interrupt()
+        self.notify("Ctrl+C again quits.", timeout=QUIT_WINDOW)
+
+    def action_type_to_command(self) -> None:
+        if self.output.is_typing:
+            self.output.stop_typing()
+            return
+        if self.approvals.dialog:
+            self.approvals.dialog.finish(None)
+        if len(self.screen_stack) == 1:
+            self._go_to(self.output)
+            self.output.start_typing()
+
+    def action_visit(self, name: str) -> None:
+        if self.approvals.dialog:
+            self.approvals.dialog.scroll_other_pane()
+        elif len(self.screen_stack) == 1:
+            pane = self.query_one(f"#{name}")
+            self._go_to(self.prompt if pane is self.focused else pane)
+
+    def action_page(self, pages: int) -> None:
+        (self.output if self.output.is_maximized else self.conversation).action_pages(pages)
+
+    def action_follow(self) -> None:
+        self.conversation.action_follow()
+        self.output.action_follow()
+
+    def action_help(self) -> None:
+        from tui_agent.ui.dialogs.help import help_text
+        from tui_agent.ui.dialogs.reader import Reader
+
+        self.run_worker(Reader("Help", entries.Prose(help_text(commands.descriptions()))).show(self))
+
+    def _go_to(self, widget: Widget) -> None:
+        screen = self.screen_stack[0]
+        if screen.maximized and widget not in (screen.maximized, self.prompt):
+            screen.minimize()
+        screen.set_focus(widget, scroll_visible=False)
+
+    def _live_commands(self) -> dict[int, "Command"]:
+        return self.driver.agent.shell.live if self.driver.is_loaded else {}
+
+    def _remember_theme(self) -> None:
+        if self.theme != self._first_theme:
+            self._first_theme = self.theme
+            try:
+                save_state("theme", {"name": self.theme})
+            except AgentError as error:
+                self.post_message(Failed(error))

@@ -1,0 +1,83 @@
+"""The slash commands. Each is a coroutine, and the first line of its docstring is its help."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from tui_agent.config.values import did_you_mean
+from tui_agent.errors import UsageError
+from tui_agent.events import Notice
+from tui_agent.settings import MODES
+
+if TYPE_CHECKING:
+    from tui_agent.ui.driver import Driver
+
+MODE_NOTES = {"ask": "every command asks, unless a rule allows it", "yolo": "nothing asks: for a container or a VM"}
+
+
+async def show_help(driver: "Driver", _: str) -> None:
+    """Keys and commands"""
+    driver.app.action_help()
+
+
+async def model(driver: "Driver", name: str) -> None:
+    """Switch model or provider"""
+    from tui_agent.ui.model_choice import choose_model
+
+    settings, current = driver.agent.settings, driver.agent.endpoint
+    named = next((endpoint for endpoint in settings.endpoints if name and endpoint.name == name), None)
+    if name and not named:
+        named = replace(current, model=name, local=None, context_window=None)
+    if choice := named or await choose_model(driver.app, settings, current):
+        await driver.switch_to(choice)
+
+
+async def mode(driver: "Driver", name: str) -> None:
+    """Change what needs approval"""
+    from tui_agent.ui.dialogs.picker import Item, Picker
+
+    if name and name not in MODES:
+        raise UsageError(f"There is no mode {name}. {did_you_mean(name, MODES)}")
+    if choice := name or await Picker("Mode", [Item(one, one, MODE_NOTES[one]) for one in MODES]).show(driver.app):
+        await driver.agent.set_mode(choice)
+
+
+async def new(driver: "Driver", name: str) -> None:
+    """Start a new session"""
+    await driver.open_session(name or None)
+
+
+async def rules(driver: "Driver", _: str) -> None:
+    """List and remove allow rules"""
+    from tui_agent.ui.dialogs.picker import Item, Picker
+
+    book = driver.agent.gate.rules
+    while items := [
+        Item(rule, rule, scope)
+        for scope, found in (("this session", book.for_session), ("this project", book.for_project))
+        for rule in found
+    ]:
+        if not (rule := await Picker("Allow rules", items, "enter remove").show(driver.app)):
+            return
+        book.remove(rule)
+    driver.emit(Notice("There are no allow rules. Press a at an approval to add one."))
+
+
+async def leave(driver: "Driver", _: str) -> None:
+    """Quit, and stop every job"""
+    driver.app.exit()
+
+
+COMMANDS: dict[str, Callable[["Driver", str], Awaitable[None]]] = {
+    "/help": show_help,
+    "/model": model,
+    "/mode": mode,
+    "/new": new,
+    "/rules": rules,
+    "/quit": leave,
+}
+IMMEDIATE = ("/help", "/mode", "/rules", "/quit")  # The others wait for the turn to end.
+
+
+def descriptions() -> dict[str, str]:
+    return {name: command.__doc__ or "" for name, command in COMMANDS.items()}

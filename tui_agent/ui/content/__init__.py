@@ -1,0 +1,1 @@
+"""Turns messages, Markdown, code and command output into styled lines. No widgets."""

@@ -1,0 +1,150 @@
+"""The modal that asks whether something may happen."""
+
+import time
+from collections.abc import Callable
+from typing import Any, Literal
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.content import Content
+from textual.widgets import Static
+
+from tui_agent.events import Approval, Decision
+from tui_agent.text import one_line
+from tui_agent.ui.content.entries import Entry, Plain, Script
+from tui_agent.ui.content.entry_list import EntryList, Key
+from tui_agent.ui.dialogs.dialog import Dialog
+from tui_agent.ui.paging.pager import Pager
+from tui_agent.ui.prompt.box import TextBox
+
+ANSWERS = {
+    "command": {"y": "Run", "n": "Decline", "t": "Tell why not", "e": "Edit", "a": "Always allow"},
+    "plain": {"y": "Yes", "n": "No"},
+}
+SCOPES: tuple[Literal["session", "project"], ...] = ("session", "project")
+
+
+class Subject(Pager[Key]):
+    """As tall as its text, up to a share of the screen."""
+
+    def __init__(self, entry: Entry) -> None:
+        super().__init__(EntryList(entry))
+        self.view.top = self.view.start
+
+    def get_content_height(self, container: Any, viewport: Any, width: int) -> int:
+        self.view.width, self.view.height = width - 2, max(3, viewport.height * 2 // 5)
+        return len(self.view.visible())
+
+    def drawn(self) -> None:
+        self.query_ancestor(Vertical).border_subtitle = (
+            "↓ more below: arrows scroll" if self.view.has_more_below() else ""
+        )
+
+
+class ApprovalDialog(Dialog[Decision]):
+    """Its letters are not bindings: the app passes on only those that are not part of some typing."""
+
+    BINDINGS = [
+        Binding("escape", "back", "Interrupt"),
+        Binding("ctrl+c", "app.interrupt", "Interrupt"),
+        Binding("pageup", "page(-1)", "Page up", priority=True),
+        Binding("pagedown", "page(1)", "Page down", priority=True),
+        Binding("tab", "other_scope", "Scope"),
+    ]
+
+    def __init__(self, request: Approval, behind: list[Pager[Any]], make_room: Callable[[int], None]) -> None:
+        super().__init__()
+        self.answers = ANSWERS[request.kind]
+        self.shown_at = float("inf")
+        self.follow_up = ""  # The letter whose text is being typed.
+        self._request = request
+        self._behind = behind
+        self._make_room = make_room
+        self._scope = SCOPES[0]
+        self._keys = Static(id="keys")
+        self._box = TextBox(compact=True)
+
+    def compose(self) -> ComposeResult:
+        request = self._request
+        with Vertical(id="approval") as frame:
+            frame.border_title = Content(one_line(request.question))
+            is_command = request.kind == "command"
+            yield Subject(
+                Script(request.subject, request.uncovered) if is_command else Plain(request.subject, ("  ", ""))
+            )
+            if request.uncovered:
+                yield Static("No allow rule covers the underlined part.", classes="note")
+            yield self._box
+            yield self._keys
+
+    def on_mount(self) -> None:
+        self._box.display = False
+        self._show_keys()
+        self.screen_layout_refresh_signal.subscribe(self, lambda _: self._laid_out())
+
+    def answer(self, letter: str) -> None:
+        if letter in ("y", "n"):
+            self.finish(Decision(letter == "y"))
+            return
+        self.follow_up, self._box.display = letter, True
+        self._box.set_text({"t": "", "e": self._request.subject, "a": self._request.rule}[letter])
+        self.set_focus(self._box)
+        self._show_keys()
+
+    def on_text_box_sent(self, sent: TextBox.Sent) -> None:
+        sent.stop()
+        text = sent.text.strip()
+        if self.follow_up == "t":
+            self.finish(Decision(False, text and f"They said: {text}"))
+        elif self.follow_up == "e" and text:
+            self.finish(Decision(True, edited=None if text == self._request.subject.strip() else text))
+        elif text:
+            self.finish(Decision(True, rule=text, rule_scope=self._scope))
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self._pane_under(event).on_mouse_scroll_up(event)
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self._pane_under(event).on_mouse_scroll_down(event)
+
+    async def action_back(self) -> None:
+        if self.follow_up:
+            self.follow_up, self._box.display = "", False
+            self.query_one(Subject).focus()
+            self._show_keys()
+        else:
+            await self.run_action("app.interrupt")
+
+    def action_page(self, pages: int) -> None:
+        self._behind[0].action_pages(pages)
+
+    def scroll_other_pane(self) -> None:
+        self._behind.reverse()
+        self._show_keys()
+
+    def action_other_scope(self) -> None:
+        self._scope = SCOPES[self._scope == SCOPES[0]]
+        self._show_keys()
+
+    def _pane_under(self, event: events.MouseEvent) -> Pager[Any]:
+        return next((pane for pane in self._behind if pane.region.contains_point(event.screen_offset)), self._behind[0])
+
+    def _laid_out(self) -> None:
+        self.shown_at = min(self.shown_at, time.monotonic())
+        self._make_room(self.query_one("#approval").outer_size.height)
+
+    def _show_keys(self) -> None:
+        keys = {
+            "": self.answers | {"pgup": f"Scroll {self._behind[0].id}"},
+            "t": {"enter": "Decline, and tell the model this", "esc": "Back"},
+            "e": {"enter": "Run this instead", "^j": "New line", "esc": "Back"},
+            "a": {
+                "enter": f"Allow these first words in this {self._scope}",
+                "tab": "Session or project",
+                "esc": "Back",
+            },
+        }[self.follow_up]
+        parts = (Content.assemble((key, "bold $warning"), f" {action}") for key, action in keys.items())
+        self._keys.update(Content("  ").join(parts))

@@ -1,0 +1,75 @@
+"""The text behind F1."""
+
+from collections.abc import Mapping
+
+KEYS = """
+## Anywhere
+| Key | Action |
+|---|---|
+| Esc | Interrupt the turn, or first close a search or a list |
+| Tab | Next pane |
+| Ctrl+O | Output pane, and back |
+| Ctrl+G | Context pane, and back |
+| Ctrl+T | Type to the running command, and back |
+| PgUp, PgDn | Scroll |
+| Ctrl+P | Palette: commands and themes |
+| F1 | This help |
+| Ctrl+Q | Quit |
+
+## Prompt
+| Key | Action |
+|---|---|
+| Enter | Send. While the agent works, queue for its next round. When empty, pick up a turn that stopped |
+| Ctrl+J, Shift+Enter | New line |
+| Up, Down | History |
+| End | When empty, follow the conversation again |
+| Ctrl+X | Edit in `$EDITOR` |
+| `/`, `@` | Complete a command or a file; Tab takes the choice |
+| `!command` | Run it yourself. The model sees the output |
+| Ctrl+C | Clear or interrupt. Twice quits, as do Ctrl+D and `exit` |
+
+## Approval
+| Key | Action |
+|---|---|
+| `y`, Enter | Run |
+| `n` | Decline |
+| `t` | Decline and tell why |
+| `e` | Edit the command first |
+| `a` | Always allow commands that start this way |
+| Up, Down, Home, End | Scroll what is being approved |
+| PgUp, PgDn | Scroll the conversation, or after Ctrl+O the output |
+
+A letter answers only when it is pressed alone. Words and pastes go to the prompt, and the question waits.
+
+## Any pane
+| Key | Action |
+|---|---|
+| Up, Down, `j`, `k` | Scroll |
+| Home, End, `g`, `G` | Top; end, and follow it |
+| `/`, `n`, `N` | Search, next, previous. Case matters only with a capital |
+| `[`, `]` | Previous and next message or command |
+| `m` | Maximise, and back |
+| Drag | Select and copy |
+
+## Conversation pane
+| Key | Action |
+|---|---|
+| Enter | Open a command's output, or fold and unfold |
+| Space | Fold and unfold. On a card, show what the model was told |
+| `z` | Fold or unfold all reasoning |
+| `y`, `c` | Copy the message or command; copy its next code block |
+
+## Output pane
+| Key | Action |
+|---|---|
+| `:` | Go to a line |
+| `x` | Stop the command or job |
+| `y`, `c` | Copy the output; copy the command |
+
+A bar beside the line numbers marks what the model was sent.
+"""
+
+
+def help_text(commands: Mapping[str, str]) -> str:
+    rows = "".join(f"| `{name}` | {note} |\n" for name, note in commands.items())
+    return f"{KEYS}\n## Commands\n| Command | Action |\n|---|---|\n{rows}"

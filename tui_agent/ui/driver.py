@@ -1,0 +1,220 @@
+"""Runs the agent in a worker, one piece of work at a time, and is its front end."""
+
+import asyncio
+import importlib
+import re
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from textual.message import Message
+from textual.worker import Worker
+
+from tui_agent.config import remembered
+from tui_agent.config.values import did_you_mean
+from tui_agent.errors import AgentError, UsageError
+from tui_agent.events import Approval, Decision, Event, Notice, Progress
+from tui_agent.messages import Reply, Result, User
+from tui_agent.settings import Endpoint, Settings
+from tui_agent.text import count
+from tui_agent.ui.commands import COMMANDS, IMMEDIATE
+
+if TYPE_CHECKING:
+    from tui_agent.agent import Agent
+    from tui_agent.ui.app import AgentApp
+
+LONG_TURN = 10  # Seconds, after which the end of a turn is worth a bell.
+Work = Callable[[], Awaitable[None]]
+
+
+@dataclass
+class Happened(Message):
+    event: Event
+
+
+@dataclass
+class Failed(Message):
+    error: AgentError
+
+
+@dataclass
+class SessionOpened(Message):
+    messages: list[User | Reply | Result]
+
+
+class WorkChanged(Message):
+    """Work began or ended, or the queue changed."""
+
+
+class Driver:
+    agent: "Agent"
+
+    def __init__(self, app: "AgentApp", settings: Settings) -> None:
+        self.app = app
+        self.is_loaded = False
+        self.busy_since: float | None = None
+        self._settings = settings
+        self._worker: Worker[None] | None = None
+        self._is_in_turn = False
+        self._waiting: list[str] = []  # Sent during work that cannot take it in.
+
+    @property
+    def queued(self) -> list[str]:
+        return [*(message.text for message in self.agent.conversation.queued), *self._waiting] if self.is_loaded else []
+
+    def emit(self, event: Event) -> None:
+        self.app.post_message(Happened(event))
+
+    async def ask(self, request: Approval) -> Decision:
+        return await self.app.approvals.ask(request)
+
+    def start(self) -> None:
+        """Counts as busy from now, but leaves the imports until the first paint is out."""
+        self.busy_since = time.monotonic()
+        self.app.call_after_refresh(self._begin, self._load)
+
+    def submit(self, text: str) -> None:
+        command = re.fullmatch(r"(/[\w-]+)(?:\s+(.*))?", "/quit" if text.strip() == "exit" else text.strip(), re.DOTALL)
+        if command and command[1] in IMMEDIATE and (self.is_loaded or command[1] == "/quit"):
+            self.app.run_worker(self._reporting(lambda: COMMANDS[command[1]](self, command[2] or "")))
+        elif self.busy_since is not None:
+            self._queue(text, is_for_model=not command and not text.startswith("!"))
+        elif command:
+            self._begin(lambda: self._run_slash_command(command[1], command[2] or "", text))
+        elif text.startswith("!") and text[1:].strip():
+            self._begin(lambda: self.agent.run_command(text[1:].strip()))
+        elif text.strip() or self.agent.is_unfinished:
+            self._is_in_turn = True
+            self._begin(lambda: self._turn(text))
+
+    def interrupt(self) -> None:
+        if self._worker and self.is_loaded:
+            self._worker.cancel()
+
+    async def switch_to(self, endpoint: Endpoint) -> None:
+        self.emit(Progress("Connecting"))
+        server = (await self.agent.connect(endpoint)).server
+        remembered.remember(endpoint)
+        self.emit(Notice(f"Using {server.model} on {'this machine' if endpoint.local else endpoint.host}."))
+
+    async def open_session(self, name: str | None) -> None:
+        await self.agent.open_session(name)
+        self._show_session()
+        self.emit(self.agent.conversation.used)
+
+    async def close(self) -> None:
+        if self._worker:
+            self._worker.cancel()
+        while self._worker:
+            await asyncio.sleep(0.01)
+        if self.is_loaded:
+            await self.agent.close()
+
+    def _show_session(self) -> None:
+        self.app.post_message(SessionOpened(list(self.agent.session.messages)))
+
+    def _queue(self, text: str, is_for_model: bool) -> None:
+        try:
+            if self._is_in_turn and is_for_model and text.strip():
+                self.agent.queue(text)
+            elif text.strip():
+                self._waiting.append(text)
+        except AgentError as error:
+            self.app.prompt.give_back(text)
+            self.app.post_message(Failed(error))
+        self.app.post_message(WorkChanged())
+
+    def _begin(self, work: Work) -> None:
+        self.busy_since = time.monotonic()
+        self._worker = self.app.run_worker(self._work(work))
+        self.app.post_message(WorkChanged())
+
+    async def _work(self, work: Work) -> None:
+        succeeded = False
+        try:
+            succeeded = await self._reporting(work)
+        finally:
+            if self.busy_since and time.monotonic() - self.busy_since > LONG_TURN:
+                self.app.call_for_attention()
+            self._worker, self.busy_since, self._is_in_turn = None, None, False
+            self.app.post_message(WorkChanged())
+            if self.is_loaded and self.app.is_running:
+                self._pass_on_queue(succeeded)
+
+    async def _reporting(self, work: Work) -> bool:
+        try:
+            await work()
+        except AgentError as error:
+            self.app.post_message(Failed(error))
+            return False
+        finally:
+            self.app.post_message(WorkChanged())
+        return True
+
+    def _pass_on_queue(self, send: bool) -> None:
+        """After a failure or an interruption, what was queued goes back to the prompt."""
+        texts, self._waiting = self.queued, []
+        self.agent.conversation.queued.clear()
+        if send:
+            for text in texts:
+                self.submit(text)
+        elif texts:
+            self.app.prompt.give_back("\n".join(texts))
+
+    async def _load(self) -> None:
+        self.emit(Progress("Starting"))
+        module = await asyncio.to_thread(importlib.import_module, "tui_agent.agent")
+        try:
+            self.agent = module.Agent(self._settings, self, has_keyboard=True)
+        except AgentError as error:
+            self.app.exit(error)
+            return
+        self.is_loaded = True
+        self._show_session()
+        await self._connect()
+
+    async def _connect(self) -> None:
+        from tui_agent.providers.probe import ModelNeeded
+
+        self.emit(Progress("Connecting"))
+        try:
+            await self.agent.connect()
+        except ModelNeeded:
+            from tui_agent.ui.model_choice import choose_among, choose_model
+
+            self.emit(Progress("Choosing a model"))
+            wanted = self.agent.endpoint
+            choice = await (
+                choose_among(self.app, wanted) if wanted.url else choose_model(self.app, self._settings, wanted)
+            )
+            if not choice:
+                raise AgentError("No model is chosen. Pick one with /model.") from None
+            await self.switch_to(choice)
+
+    async def _run_slash_command(self, name: str, argument: str, text: str) -> None:
+        if name not in COMMANDS:
+            self.app.prompt.give_back(text)
+            raise UsageError(f"There is no command {name}. {did_you_mean(name, COMMANDS)}")
+        await COMMANDS[name](self, argument)
+
+    async def _turn(self, text: str) -> None:
+        self.app.conversation.view.top = None
+        reply = await (self._send(text) if text.strip() else self.agent.go_on())
+        while reply is None:
+            rounds = count(self._settings.max_iter, "more round")
+            if not (await self.ask(Approval("Go on?", f"The model is still at work. Give it {rounds}?"))).approved:
+                raise AgentError("Stopped at --max-iter. Press Enter to go on.")
+            reply = await self.agent.go_on()
+
+    async def _send(self, text: str) -> Reply | None:
+        messages = self.agent.session.messages
+        before = len(messages)
+        try:
+            if not self.agent.model:
+                await self._connect()
+            return await self.agent.send(text)
+        except (AgentError, asyncio.CancelledError):
+            if not any(message.type == "user" and not message.run for message in messages[before:]):
+                self._waiting.insert(0, text)
+            raise

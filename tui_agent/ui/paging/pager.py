@@ -1,0 +1,202 @@
+"""The widget that draws a viewport, and scrolls and selects in it."""
+
+import asyncio
+import time
+from collections.abc import Hashable
+from typing import Any, Generic
+
+from rich.segment import Segment
+from textual import events
+from textual.binding import Binding
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from tui_agent.ui.clipboard import copy
+from tui_agent.ui.paging.document import Document, K
+from tui_agent.ui.paging.lines import Fragment, Row, Span
+from tui_agent.ui.paging.painter import paint
+from tui_agent.ui.paging.selection import Selection
+from tui_agent.ui.paging.viewport import Viewport
+from tui_agent.ui.theme import Palette
+
+FRAME_SECONDS = 1 / 20  # For content that changes by itself. Keys are drawn at once.
+WHEEL_ROWS = 3
+
+
+class Pager(Widget, Generic[K], can_focus=True):
+    ALLOW_SELECT = False  # Textual's selection knows only what is on screen, with its wrap breaks.
+    BINDINGS = [
+        Binding("up,k", "rows(-1)", "Up", show=False),
+        Binding("down,j", "rows(1)", "Down", show=False),
+        Binding("pageup", "pages(-1)", "Page up", show=False),
+        Binding("pagedown", "pages(1)", "Page down", show=False),
+        Binding("home,g", "top", "Top", show=False),
+        Binding("end,G", "follow", "End", show=False),
+    ]
+
+    def __init__(self, document: Document[K], **options: Any) -> None:
+        super().__init__(**options)
+        self.view: Viewport[K] = Viewport(document)
+        self.shown: list[tuple[tuple[K, int], Row]] = []
+        self._selection: Selection[K] | None = None
+        self._drags_scrollbar = False
+        self._palette = Palette({})
+        self._strips: list[Strip] = []
+        self._painted: dict[Hashable, Strip] = {}
+        self._frame: asyncio.TimerHandle | None = None
+        self._drawn_at = 0.0
+
+    def gutter_width(self) -> int:
+        return 1
+
+    def gutter_for(self, place: tuple[K, int], row: Row) -> Fragment:
+        return " ", ""
+
+    def marks_for(self, place: tuple[K, int], row: Row) -> list[Span]:
+        selected = self._selection and self._selection.within(place, row)
+        return [(*selected, "reverse")] if selected else []
+
+    def banner(self) -> Fragment | None:
+        """Takes the last row."""
+        return None
+
+    def drawn(self) -> None:
+        """Called after each frame."""
+
+    def clicked(self, key: K, times: int) -> None:
+        """Called for a click that selected nothing."""
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._restyle())
+        self._restyle()
+
+    def on_resize(self) -> None:
+        self._painted = {}
+        self.draw()
+
+    def changed(self) -> None:
+        """Asks for a frame soon. Any number of changes share one."""
+        if not self._frame:
+            delay = max(0.005, self._drawn_at + FRAME_SECONDS - time.monotonic())
+            self._frame = asyncio.get_running_loop().call_later(delay, self.call_next, self.draw)
+
+    def draw(self) -> None:
+        if self._frame:
+            self._frame.cancel()
+        self._frame, self._drawn_at = None, time.monotonic()
+        width, height = self.size
+        if not (width and height):
+            return
+        banner = self.banner()
+        self.view.width = max(4, width - self.gutter_width() - 1)
+        self.view.height = max(1, height - bool(banner))
+        self.shown = self.view.visible()
+        strips = self._paint_rows()
+        strips += [self._plain(("", ""))] * (self.view.height - len(strips))
+        before, self._strips = self._strips, strips + ([self._plain(banner)] if banner else [])
+        dirty = [y for y, strip in enumerate(self._strips) if y >= len(before) or strip is not before[y]]
+        if dirty:
+            self.refresh(Region(0, dirty[0], width, dirty[-1] - dirty[0] + 1))
+        self.drawn()
+
+    def render_line(self, y: int) -> Strip:
+        strip = self._strips[y] if y < len(self._strips) else Strip([])
+        return strip.adjust_cell_length(self.size.width, self._base)
+
+    def action_rows(self, rows: int) -> None:
+        self.view.scroll(rows)
+        self.draw()
+
+    def action_pages(self, pages: int) -> None:
+        self.action_rows(pages * max(1, self.view.height - 1))
+
+    def action_top(self) -> None:
+        self.view.put_on_top(self.view.start)
+        self.draw()
+
+    def action_follow(self) -> None:
+        self.view.top = None
+        self.draw()
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        event.stop()
+        self.action_rows(-WHEEL_ROWS)
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        event.stop()
+        self.action_rows(WHEEL_ROWS)
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if self.shown and (offset := event.get_content_offset(self)) is not None:
+            self.capture_mouse()
+            self._drags_scrollbar = offset.x == self.size.width - 1
+            if self._drags_scrollbar:
+                self.on_mouse_move(event)
+            else:
+                self._selection = Selection(self._point_at(event), self._point_at(event))
+
+    def on_mouse_move(self, event: events.MouseEvent) -> None:
+        y = event.get_content_offset_capture(self).y
+        if self._drags_scrollbar:
+            fraction = min(max(y / max(1, self.view.height - 1), 0), 1)
+            self.view.put_on_top(self.view.end if fraction == 1 else (self.view.document.at_fraction(fraction), 0))
+            self.draw()
+        elif self._selection:
+            if not 0 <= y < self.view.height:
+                self.action_rows(-1 if y < 0 else 1)
+            self._selection.head = self._point_at(event)
+            self.draw()
+
+    def on_mouse_up(self, event: events.MouseUp) -> None:
+        self.release_mouse()
+        selection, self._selection, self._drags_scrollbar = self._selection, None, False
+        if selection and self.shown and (head := self._point_at(event)) != selection.anchor:
+            copy(self.app, Selection(selection.anchor, head).text(self.view), "the selection")
+        self.draw()
+
+    def on_click(self, event: events.Click) -> None:
+        if self.shown:
+            self.clicked(self._point_at(event)[0][0], event.chain)
+
+    def _point_at(self, event: events.MouseEvent) -> tuple[tuple[K, int], int]:
+        x, y = event.get_content_offset_capture(self)
+        place, row = self.shown[min(max(y, 0), len(self.shown) - 1)]
+        return place, row.offset_at(x - self.gutter_width())
+
+    def _restyle(self) -> None:
+        self._palette, self._painted = Palette(self.app.theme_variables), {}
+        self._base = self._palette["$foreground on $background"]
+        self.draw()
+
+    def _paint_rows(self) -> list[Strip]:
+        """A row that looks as it did in the last frame keeps its strip, and so is not sent to the terminal again."""
+        known, self._painted, strips, thumb = self._painted, {}, [], self._thumb()
+        for y, (place, row) in enumerate(self.shown):
+            gutter, marks = self.gutter_for(place, row), tuple(self.marks_for(place, row))
+            look = (row, gutter, marks, y in thumb)
+            if (strip := known.get(look)) is None:
+                edge = Segment("▐" if y in thumb else " ", self._base + self._palette["$faint"])
+                text = paint(row, marks, self.view.width, self._palette, self._base)
+                strip = Strip([Segment(gutter[0], self._base + self._palette[gutter[1]]), *text, edge], self.size.width)
+            self._painted[look] = strip
+            strips.append(strip)
+        blank: Fragment = ("", "")
+        if blank in known:
+            self._painted[blank] = known[blank]
+        return strips
+
+    def _plain(self, fragment: Fragment) -> Strip:
+        if fragment not in self._painted:
+            style = self._base + self._palette[fragment[1]]
+            self._painted[fragment] = Strip([Segment(fragment[0], style)]).adjust_cell_length(self.size.width, style)
+        return self._painted[fragment]
+
+    def _thumb(self) -> range:
+        is_at_start, is_at_end = self.shown[0][0] == self.view.start, not self.view.has_more_below()
+        if is_at_start and is_at_end:
+            return range(0)
+        size = max(1, self.view.height // 8)
+        fraction = 1 if is_at_end else self.view.document.fraction(self.shown[0][0][0])
+        top = round(fraction * (self.view.height - size))
+        return range(top, top + size)

@@ -1,0 +1,64 @@
+"""The rows of a document that are in view."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Generic
+
+from tui_agent.ui.paging.document import Document, K
+from tui_agent.ui.paging.lines import Row, wrap
+
+
+class Viewport(Generic[K]):
+    """A place in the document is a piece's key and the index of a row in that piece."""
+
+    def __init__(self, document: Document[K]) -> None:
+        self.document: Document[K] = document
+        self.width, self.height = 80, 24
+        self.top: tuple[K, int] | None = None  # None follows the end.
+
+    def rows(self, key: K) -> list[Row]:
+        return [row for line in self.document.lines(key, self.width) for row in wrap(line, self.width)]
+
+    def walk(self, place: tuple[K, int], backwards: bool = False) -> Iterator[tuple[tuple[K, int], Row]]:
+        key: K | None = place[0]
+        while key is not None:
+            rows = self.rows(key)
+            last = len(rows) - 1
+            index = min(place[1], last) if key == place[0] else last if backwards else 0
+            for at in range(index, -1, -1) if backwards else range(index, last + 1):
+                yield (key, at), rows[at]
+            key = self.document.before(key) if backwards else self.document.after(key)
+
+    @property
+    def start(self) -> tuple[K, int]:
+        return self.document.first(), 0
+
+    @property
+    def end(self) -> tuple[K, int]:
+        return self.document.last(), 1 << 30
+
+    def visible(self) -> list[tuple[tuple[K, int], Row]]:
+        if self.top is not None:
+            rows = list(islice(self.walk(self.top), self.height))
+            if len(rows) == self.height:
+                return rows
+        return list(islice(self.walk(self.end, backwards=True), self.height))[::-1]
+
+    def has_more_below(self) -> bool:
+        return self.top is not None and len(list(islice(self.walk(self.top), self.height + 1))) > self.height
+
+    def scroll(self, rows: int) -> None:
+        self.put_on_top(self._moved(self.visible()[0][0], rows))
+
+    def put_on_top(self, place: tuple[K, int]) -> None:
+        self.top = place
+        if not self.has_more_below():
+            self.top = None
+
+    def reveal(self, place: tuple[K, int]) -> None:
+        in_view = self.visible()
+        if not in_view[0][0] <= place <= in_view[-1][0]:
+            self.put_on_top(self._moved(place, -(self.height // 3)))
+
+    def _moved(self, place: tuple[K, int], rows: int) -> tuple[K, int]:
+        return list(islice(self.walk(place, backwards=rows < 0), abs(rows) + 1))[-1][0]

@@ -1,0 +1,134 @@
+"""The rows around the prompt."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+from textual.widget import Widget
+
+from tui_agent.events import CommandChanged, Delta, Event, Progress, Requesting, Retrying
+from tui_agent.text import byte_size, count, duration, one_line
+
+if TYPE_CHECKING:
+    from tui_agent.ui.driver import Driver
+    from tui_agent.workspace.command import Command
+
+SETTLE = 0.1  # Seconds. States that pass quicker than this are not worth drawing.
+
+
+class Queue(Widget):
+    """Messages that were sent while the agent works, and that the model has not seen yet."""
+
+    MOST = 3
+    _texts: list[str] = []
+
+    def show(self, texts: list[str]) -> None:
+        if texts != self._texts:
+            self._texts, self.display, self.styles.height = texts, bool(texts), min(len(texts), self.MOST)
+            self.refresh()
+
+    def render(self) -> Content:
+        rows = (Content.assemble(("queued ", "$warning"), one_line(text)) for text in self._texts[-self.MOST :])
+        return Content("\n").join(rows)
+
+
+class StatusLine(Widget):
+    """What the agent is doing and for how long, the model, and the mode. It is also the screen's only clock."""
+
+    def __init__(self, driver: "Driver", live: Callable[[], dict[int, "Command"]], on_tick: Callable[[], None]) -> None:
+        super().__init__()
+        self._driver, self._live, self._on_tick = driver, live, on_tick
+        self._activity = "Starting"
+        self._retry_at = 0.0
+        self._argument_size = 0
+        self._had_commands = False
+        self._tick: asyncio.TimerHandle | None = None
+
+    def follow(self, event: Event) -> None:
+        match event:
+            case Requesting():
+                self._argument_size = self._retry_at = 0
+                self.say("Waiting for the model")
+            case Delta("arguments", text):
+                self._argument_size += len(text)
+                self.say(f"Writing a call ({byte_size(self._argument_size)})")
+            case Delta(part):
+                self.say("Thinking" if part == "reasoning" else "Writing")
+            case Retrying(_, seconds):
+                self._retry_at = time.monotonic() + seconds
+                self.say("Retrying")
+            case Progress(text):
+                self.say(text)
+            case CommandChanged(run):
+                self.say("Running a command" if run.state == "running" else self._activity)
+                self._schedule(SETTLE)
+
+    def say(self, activity: str) -> None:
+        if activity != self._activity:
+            self._activity = activity
+            self._schedule(SETTLE)
+
+    def update(self) -> None:
+        if self._tick:
+            self._tick.cancel()
+        self._tick = None
+        self.refresh()
+        if (has_commands := bool(self._live())) != self._had_commands:
+            self._had_commands = has_commands
+            self.screen.refresh_bindings()
+        if has_commands:
+            self._on_tick()
+        if has_commands or self._driver.busy_since is not None:
+            self._schedule(1)
+
+    def render(self) -> Content:
+        doing, facts = self._doing(), self._facts()
+        facts = facts.truncate(max(8, self.size.width - doing.cell_length - 2), ellipsis=True)
+        return doing.truncate(self.size.width - facts.cell_length, ellipsis=True, pad=True) + facts
+
+    def _schedule(self, seconds: float) -> None:
+        loop = asyncio.get_running_loop()
+        if not self._tick or self._tick.when() > loop.time() + seconds:
+            if self._tick:
+                self._tick.cancel()
+            self._tick = loop.call_later(seconds, self.call_next, self.update)
+
+    def _doing(self) -> Content:
+        if (since := self._driver.busy_since) is None:
+            is_unfinished = self._driver.is_loaded and self._driver.agent.is_unfinished
+            return Content.styled("Stopped. Enter goes on" if is_unfinished else "Ready", "$text-muted")
+        now = time.monotonic()
+        activity = f"Retrying in {math.ceil(self._retry_at - now)}s" if self._retry_at > now else self._activity
+        elapsed = f"{int(now - since)}s" if now - since < 60 else duration(now - since)
+        return Content.assemble((f"● {one_line(activity)}", "$primary"), (f" · {elapsed}", "$text-muted"))
+
+    def _facts(self) -> Content:
+        if not self._driver.is_loaded:
+            return Content("")
+        agent, jobs = self._driver.agent, sum(one.run.state == "background" for one in self._live().values())
+        model = one_line(agent.model.server.model, 36) if agent.model else "no model"
+        return Content.assemble(
+            (f"{count(jobs, 'job')} running · " if jobs else "", "$primary"),
+            (f"{model} · ", "$text-muted"),
+            (agent.gate.mode, "bold $warning" if agent.gate.mode == "yolo" else "$text-muted"),
+        )
+
+
+class KeyBar(Widget):
+    """The keys that apply now. Textual's footer mounts a widget for each, which is slow on every change of focus."""
+
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
+
+    def render(self) -> Content:
+        active = [one.binding for one in self.screen.active_bindings.values() if one.binding.show and one.enabled]
+        keys = [
+            Content.assemble((self.app.get_key_display(one), "bold $primary"), (f" {one.description}", "$text-muted"))
+            for one in sorted(active, key=lambda one: (one.key == "f1", one.key != "escape"))
+        ]
+        while len(keys) > 1 and sum(key.cell_length + 2 for key in keys) > self.size.width + 2:
+            del keys[-2]  # The last is the way to help.
+        return Content("  ").join(keys)

@@ -1,0 +1,202 @@
+"""The output pane: any command of the session, live or finished."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.binding import Binding
+from textual.message import Message
+
+from tui_agent.messages import Run
+from tui_agent.text import count, duration, one_line, without_escapes
+from tui_agent.ui import clipboard
+from tui_agent.ui.content.card import run_state
+from tui_agent.ui.content.log import Log
+from tui_agent.ui.paging.lines import Fragment, Row, cropped
+from tui_agent.ui.paging.pane import Pane
+from tui_agent.ui.panes.keystrokes import keystroke
+from tui_agent.workspace.output import Output
+
+if TYPE_CHECKING:
+    from tui_agent.workspace.command import Command
+
+GO_TO_LINE = "line "
+NOTHING = Output(Path("/dev/null"))
+
+
+class OutputPane(Pane[int]):
+    BINDINGS = [
+        Binding("left_square_bracket", "step(-1)", "Command", key_display="[ ]"),
+        Binding("right_square_bracket", "step(1)", "Next command", show=False),
+        Binding("x", "stop", "Stop"),
+        Binding("colon", "go_to_line", "Line", key_display=":"),
+        Binding("y", "copy", "Copy"),
+        Binding("c", "copy_command", "Copy command", show=False),
+    ]
+
+    class TypingEnded(Message):
+        pass
+
+    def __init__(self, live: Callable[[], dict[int, "Command"]]) -> None:
+        super().__init__(Log(NOTHING), id="output")
+        self._live = live
+        self._log = Log(NOTHING)
+        self._runs: dict[int, Run] = {}
+        self._number = 0
+        self._line_numbers: dict[int, int] = {}
+        self.is_typing = False
+        self._is_mid_line = False
+
+    def load(self, runs: Iterable[Run]) -> None:
+        self._runs = {run.number: run for run in runs}
+        self.show(max(self._runs, default=0))
+
+    def update(self, run: Run) -> None:
+        known = self._runs.get(run.number)
+        self._runs[run.number] = replace(run, sent=tuple({*run.sent, *(known.sent if known else ())}))
+        is_being_read = self.is_typing or (self.has_focus and self.view.top is not None)
+        if not known and not is_being_read:
+            self.show(run.number)
+        # Keys keep being swallowed in mid-line, or the rest of a password would land in the prompt.
+        if self.is_typing and not self._command and not self._is_mid_line:
+            self.stop_typing()
+        self.changed()
+
+    def show(self, number: int) -> None:
+        self._number, command, run = number, self._live().get(number), self._runs.get(number)
+        for other in self._live().values():
+            other.output.on_change = self.changed if other is command else None
+        self._log = self.view.document = Log(command.output if command else Output(Path(run.log)) if run else NOTHING)
+        self.view.top = None
+        self.workers.cancel_group(self, "search")
+        if not self._log.output.is_indexed:
+            self.run_worker(self._index(self._log.output), group="index", exclusive=True)
+        self.changed()
+
+    def start_typing(self) -> bool:
+        """To the command in view if it is live, else to the newest that is."""
+        if not self._command and (live := self._live()):
+            self.show(max(live))
+        if self._command:
+            self.is_typing, self._is_mid_line = True, False
+            self.screen.set_focus(self)
+            self.action_follow()
+        return self.is_typing
+
+    def stop_typing(self) -> None:
+        self.is_typing = False
+        self.post_message(self.TypingEnded())
+        self.draw()
+
+    def type(self, event: events.Key | events.Paste) -> bool:
+        """False for a key that means nothing to a command."""
+        keys = keystroke(event) if isinstance(event, events.Key) else event.text.encode(errors="replace")
+        if keys:
+            self._is_mid_line = not keys.endswith((b"\r", b"\n", b"\x03", b"\x04"))
+            if self._command:
+                self._command.type(keys)
+            elif not self._is_mid_line:
+                self.stop_typing()
+            self.changed()
+        return bool(keys)
+
+    def gutter_width(self) -> int:
+        output = self._log.output
+        return max(3, len(str(output.line_count if output.is_indexed else output.size // 10))) + 2
+
+    def draw(self) -> None:
+        self._line_numbers, self._gutter = {}, self.gutter_width()
+        super().draw()
+
+    def gutter_for(self, place: tuple[int, int], row: Row) -> Fragment:
+        key, run = place[0], self._runs.get(self._number)
+        is_numbered = not row.start and self._log.output.size and self._log.output.is_indexed
+        number = self._line_number(key) if is_numbered and self._log.starts_line(key) else ""
+        was_sent = run and any(start < key + max(1, row.end) and key < end for start, end in run.sent)
+        return f"{number:>{self._gutter - 2}}{'▕' if was_sent else ' '} ", "$secondary" if was_sent else "$muted"
+
+    def banner(self) -> Fragment | None:
+        command, run = self._command, self._runs.get(self._number)
+        if self.is_typing:
+            what = "The command ended" if not command else "Typing a secret" if command.wants_secret else "Typing to it"
+            return f" {what}. Ctrl+T goes back", "reverse $primary"
+        if searching := super().banner():
+            return searching
+        if command and command.is_waiting:
+            return " Waiting for input? Ctrl+T types to it", "reverse $warning"
+        if run and not Path(run.log).exists():
+            return " This log has been deleted.", "$muted"
+        return None
+
+    def drawn(self) -> None:
+        if not (run := self._command.run if self._command else self._runs.get(self._number)):
+            self.label("Output", "commands show here as they run")
+            return
+        state = run_state(run)[0] + (f" · {duration(int(run.seconds))}" if self._command and run.seconds >= 1 else "")
+        output = self._log.output
+        size = "no output" if not output.size else count(output.line_count, "line") if output.is_indexed else ""
+        place = f"Output {list(self._runs).index(run.number) + 1}/{len(self._runs)}"
+        title = cropped(f"{place} · {one_line(run.command)}", max(10, self.size.width - 4))
+        self.label(title, " · ".join(filter(None, (state, size))))
+
+    def on_blur(self) -> None:
+        self.is_typing = False
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "colon" and not self._question:
+            event.stop().prevent_default()
+            self.action_go_to_line()
+
+    def answered(self, sign: str, text: str) -> None:
+        if sign == GO_TO_LINE and (digits := text.replace(",", "").strip()[:18]).isdecimal():
+            self.view.put_on_top((self._log.output.start_of_line(int(digits)), 0))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self._command) if action == "stop" else super().check_action(action, parameters)
+
+    def action_step(self, step: int) -> None:
+        numbers = list(self._runs)
+        if numbers and 0 <= (index := numbers.index(self._number) + step) < len(numbers):
+            self.show(numbers[index])
+            self.draw()
+            self.refresh_bindings()
+
+    def action_go_to_line(self) -> None:
+        self.ask(GO_TO_LINE)
+
+    def action_stop(self) -> None:
+        if self._command:
+            self._command.stop("by the user")
+
+    def action_copy(self) -> None:
+        output = self._log.output
+        if output.size > clipboard.LIMIT:
+            clipboard.copy(self.app, str(output.path), "the log's path, as the output is too large")
+        else:
+            clipboard.copy(self.app, without_escapes(output.read(0, output.size)), "the output")
+
+    def action_copy_command(self) -> None:
+        if run := self._runs.get(self._number):
+            clipboard.copy(self.app, run.command, "the command")
+
+    @property
+    def _command(self) -> "Command | None":
+        command = self._live().get(self._number)
+        return command if command and command.is_live else None
+
+    def _line_number(self, key: int) -> int:
+        """Rows are drawn from the top, so only the first needs the index."""
+        previous = next(reversed(self._line_numbers.values()), None)
+        self._line_numbers[key] = self._log.output.line_at(key) if previous is None else previous + 1
+        return self._line_numbers[key]
+
+    async def _index(self, output: Output) -> None:
+        while not output.is_indexed:
+            for _ in range(64):
+                if not output.is_indexed:
+                    output.index_block()
+            await asyncio.sleep(0.001)
+        self.changed()

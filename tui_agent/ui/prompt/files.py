@@ -1,0 +1,89 @@
+"""The project's file names, for `@` completion."""
+
+import asyncio
+import os
+import re
+import subprocess
+import time
+from itertools import islice
+from pathlib import Path
+
+from tui_agent.text import well_formed
+
+MOST_FILES = 300_000
+FRESH_SECONDS = 10
+CHUNK = 2_000  # Paths searched between two turns of the event loop.
+ENOUGH = 300
+SKIPPED = {"node_modules", "__pycache__", "venv", "target"}
+
+
+class FileIndex:
+    def __init__(self, project: Path) -> None:
+        self._project = project
+        self._listing: asyncio.Future[list[str]] | None = None
+        self._chunks: list[str] = []
+        self._listed_at = 0.0
+
+    async def matches(self, query: str, most: int) -> list[str]:
+        """Names that start with the query, then paths that hold it, then paths that hold its letters in order."""
+        await self._refresh()
+        scattered = "".join(f"[^\\n{re.escape(c)}]*+{re.escape(c)}" for c in query)
+        found: list[str] = []
+        for pattern in (re.escape(query), f"^{scattered}"):
+            search = re.compile(pattern, re.IGNORECASE | re.MULTILINE).finditer
+            for chunk in self._chunks:
+                if pattern[:1] == "^" or query.lower() in chunk.lower():
+                    found += [_line_at(chunk, match.start()) for match in islice(search(chunk), ENOUGH)]
+                    await asyncio.sleep(0)
+                if len(found) >= ENOUGH * 10:
+                    break
+            if found:
+                break
+        return sorted(set(found), key=lambda path: _rank(path.lower(), query.lower()))[:most]
+
+    async def _refresh(self) -> None:
+        """An old listing is used while a new one is made."""
+        if not self._listing and time.monotonic() - self._listed_at > FRESH_SECONDS:
+            self._listing = asyncio.ensure_future(asyncio.to_thread(self._list))
+            self._listing.add_done_callback(self._take)
+        if self._listing and not self._chunks:
+            await asyncio.wait([self._listing])
+
+    def _take(self, listing: asyncio.Future[list[str]]) -> None:
+        if not listing.cancelled():
+            self._chunks, self._listing, self._listed_at = listing.result(), None, time.monotonic()
+
+    def _list(self) -> list[str]:
+        paths = [path for path in self._known_to_git() or self._walk() if "\n" not in path][:MOST_FILES]
+        paths.sort(key=len)  # So that a search which stops early has seen the best.
+        return [well_formed("\n".join(paths[at : at + CHUNK])) for at in range(0, len(paths), CHUNK)]
+
+    def _known_to_git(self) -> list[str]:
+        # A repository's own settings can name a program for git to run as its file monitor.
+        git = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+        try:
+            listing = subprocess.run(git, cwd=self._project, capture_output=True, timeout=20).stdout
+        except (OSError, subprocess.TimeoutExpired):
+            return []
+        return os.fsdecode(listing).split("\0")[:-1]
+
+    def _walk(self) -> list[str]:
+        paths: list[str] = []
+        deadline = time.monotonic() + 3
+        for folder, folders, files in os.walk(self._project):
+            folders[:] = [name for name in folders if not name.startswith(".") and name not in SKIPPED]
+            prefix = f"{folder}/"[len(str(self._project).rstrip("/")) + 1 :]
+            paths += [prefix + name for name in files]
+            if len(paths) > MOST_FILES or time.monotonic() > deadline:
+                break
+        return paths
+
+
+def _line_at(text: str, at: int) -> str:
+    end = text.find("\n", at)
+    return text[text.rfind("\n", 0, at) + 1 : end if end >= 0 else None]
+
+
+def _rank(path: str, query: str) -> tuple[bool, bool, int, str]:
+    name = path.rpartition("/")[2]
+    return not name.startswith(query), query not in name, len(path), path

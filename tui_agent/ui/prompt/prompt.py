@@ -1,0 +1,148 @@
+"""The prompt: a text box with history, completion and folded pastes."""
+
+import re
+
+from textual import events
+from textual.binding import Binding
+
+from tui_agent.errors import AgentError
+from tui_agent.text import byte_size, count, visible, well_formed
+from tui_agent.ui.prompt.box import TextBox
+from tui_agent.ui.prompt.completion import Completions
+from tui_agent.ui.prompt.history import History
+
+FOLD_LINES, FOLD_CHARACTERS = 10, 2000
+PASTE_LIMIT = 16_000_000
+FOLDED = re.compile(r"\[Pasted #\d+: [^\]]+\]")
+LIST_ACTIONS = ("complete", "close_list")
+
+
+class Prompt(TextBox):
+    BINDINGS = [
+        Binding("tab", "complete", "Complete"),
+        Binding("escape", "close_list", "Close"),
+        Binding("ctrl+x", "edit_outside", "Editor", show=False),
+        Binding("ctrl+c", "app.clear_or_quit", "Clear", show=False),
+        Binding("pageup", "app.page(-1)", "Page up", show=False),
+        Binding("pagedown", "app.page(1)", "Page down", show=False),
+    ]
+
+    def __init__(self, completions: Completions) -> None:
+        super().__init__(id="prompt", placeholder="Describe a task, or type / for commands")
+        self._completions = completions
+        self._history = History()
+        self._pastes: dict[str, str] = {}
+        self._recalled: str | None = None
+
+    @property
+    def message(self) -> str:
+        return FOLDED.sub(lambda label: self._pastes.get(label[0], label[0]), self.text)
+
+    def give_back(self, text: str) -> None:
+        """Puts a message that was not sent in front of whatever has been typed since."""
+        self._recall("\n".join(filter(None, (self._folded(text), self.text))))
+
+    def discard(self) -> None:
+        self._remember(self.message)
+        self.set_text("")
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.stop().prevent_default()
+        if len(event.text) > PASTE_LIMIT:
+            self.notify(f"Cannot paste over {byte_size(PASTE_LIMIT)}. Save it, and name the file.", severity="error")
+        else:
+            self.put(self._folded(well_formed(event.text).replace("\r\n", "\n").replace("\r", "\n")))
+
+    def on_text_area_changed(self) -> None:
+        row, column = self.cursor_location
+        if self.text == self._recalled:  # Or the list would take the arrow keys from the history.
+            self._completions.close()
+        else:
+            self._completions.offer(self.document[row][:column], is_first_line=row == 0)
+
+    def on_blur(self) -> None:
+        self._completions.close()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self._completions.chosen) if action in LIST_ACTIONS else True
+
+    def action_send(self) -> None:
+        chosen, word = self._completions.chosen, self._word_being_completed()
+        if chosen and word and chosen.text != word:
+            self.action_complete()
+            if word.startswith("@"):
+                return
+        text = self.message
+        self._completions.close()
+        self.set_text("")
+        self.post_message(self.Sent(text))
+        self._remember(text)
+
+    def action_complete(self) -> None:
+        if (chosen := self._completions.chosen) and (word := self._word_being_completed()):
+            row, column = self.cursor_location
+            self.replace(f"{chosen.text} ", (row, column - len(word)), (row, column), maintain_selection_offset=False)
+
+    def action_close_list(self) -> None:
+        self._completions.close()
+
+    def action_cursor_up(self, select: bool = False) -> None:
+        if select or not self._step(-1, self.navigator.is_first_wrapped_line(self.cursor_location)):
+            super().action_cursor_up(select)
+
+    def action_cursor_down(self, select: bool = False) -> None:
+        if select or not self._step(1, self.navigator.is_last_wrapped_line(self.cursor_location)):
+            super().action_cursor_down(select)
+
+    async def on_key(self, event: events.Key) -> None:
+        if event.key == "ctrl+d" and not self.text:
+            await self.run_action("app.quit")
+        elif event.key == "end" and not self.text:
+            await self.run_action("app.follow")
+
+    def action_edit_outside(self) -> None:
+        from tui_agent.ui.prompt.editor import edit_outside
+
+        try:
+            self.set_text(self._folded(edit_outside(self.app, self.message), lines=200))
+        except AgentError as error:
+            self._complain(error)
+
+    def _word_being_completed(self) -> str:
+        """Empty if the list was made for text that has changed since."""
+        row, column = self.cursor_location
+        return self._completions.word if self.document[row][:column].endswith(self._completions.word) else ""
+
+    def _step(self, step: int, is_at_edge: bool) -> bool:
+        if self._completions.chosen:
+            self._completions.move(step)
+            return True
+        try:
+            entry = self._history.step(step, self.message) if is_at_edge else None
+        except AgentError as error:
+            self._complain(error)
+            return True
+        if entry is not None:
+            self._recall(self._folded(entry))
+        return entry is not None
+
+    def _recall(self, text: str) -> None:
+        self._recalled = text
+        self.set_text(text)
+
+    def _remember(self, text: str) -> None:
+        try:
+            if text.strip():
+                self._history.add(text)
+        except AgentError as error:
+            self._complain(error)
+
+    def _complain(self, error: AgentError) -> None:
+        self.notify(visible(str(error)), severity="error", markup=False)
+
+    def _folded(self, text: str, lines: int = FOLD_LINES) -> str:
+        if text.count("\n") <= lines and len(text) <= FOLD_CHARACTERS * lines // FOLD_LINES:
+            return text
+        label = f"[Pasted #{len(self._pastes) + 1}: {count(text.count(chr(10), 0, -1) + 1, 'line')}]"
+        self._pastes[label] = text
+        return label

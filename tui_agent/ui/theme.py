@@ -1,0 +1,65 @@
+"""The two themes, and the colours that the panes draw with in whichever theme is on."""
+
+import re
+from collections.abc import Mapping
+
+from rich.style import Style
+from textual.color import Color
+from textual.theme import Theme
+
+DARK = Theme(
+    "dusk",
+    primary="#7fa7e8",
+    secondary="#6fc0c4",
+    accent="#c3a0e8",
+    success="#8cc58a",
+    warning="#e2b872",
+    error="#e88388",
+    foreground="#d5d9e2",
+    background="#15171c",
+    surface="#1e2129",
+    panel="#343947",
+)
+LIGHT = Theme(
+    "dawn",
+    primary="#2f62b8",
+    secondary="#16777d",
+    accent="#7d46b5",
+    success="#2d7a35",
+    warning="#96620a",
+    error="#b8323a",
+    foreground="#24272e",
+    background="#fbfaf7",
+    surface="#efede7",
+    panel="#cfccc3",
+    dark=False,
+)
+NO_COLOUR = "ansi-dark"
+TINTS = {
+    "muted": ("foreground", 0.6),
+    "faint": ("foreground", 0.25),
+    "added": ("success", 0.15),
+    "removed": ("error", 0.15),
+}
+
+
+class Palette:
+    """Reads styles such as "bold $primary on $surface". A name is a theme colour or one of the tints."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self._variables = variables
+        self._styles: dict[str, Style] = {}
+
+    def __getitem__(self, style: str | Style) -> Style:
+        if isinstance(style, Style):
+            return style
+        if style not in self._styles:
+            self._styles[style] = Style.parse(re.sub(r"\$(\w+)", lambda name: self.colour(name[1]), style))
+        return self._styles[style]
+
+    def colour(self, name: str) -> str:
+        base, strength = TINTS.get(name, (name, 1))
+        colour = Color.parse(self._variables[base])
+        if colour.ansi is not None:  # The terminal's own colours cannot be mixed.
+            return "default" if colour.ansi < 0 or name in TINTS else f"color({colour.ansi})"
+        return Color.parse(self._variables["background"]).blend(colour, strength).hex6
