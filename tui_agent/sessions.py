@@ -79,9 +79,11 @@ class Session:
         if not self._size:
             line = to_json(self.header) + b"\n" + line
         try:
-            file = self._lock() if self._file is None else self._file
+            file = self._lock(os.O_EXCL) if self._file is None else self._file
             os.ftruncate(file, self._size)  # Drops half a line left by a crash or a full disk.
             write_all(file, line)
+        except FileExistsError:
+            raise AgentError(f"Something else has just made {self.path}. Choose another session name.") from None
         except OSError as error:
             raise AgentError(
                 f"Cannot save the session to {self.path}: {reason(error)}. "
@@ -103,9 +105,8 @@ class Session:
         else:
             self.messages.append(record)
 
-    def _lock(self) -> int:
-        is_new = not self.path.exists()
-        file = open_private(self.path, os.O_RDWR | os.O_APPEND | (os.O_EXCL if is_new else 0))
+    def _lock(self, flags: int = 0) -> int:
+        file = open_private(self.path, os.O_RDWR | os.O_APPEND | flags)
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -117,8 +118,8 @@ class Session:
     def _load(self) -> None:
         with self.path.open("rb") as file:
             for number, line in enumerate(file, 1):
-                if not line.endswith(b"\n"):
-                    break
+                if not line.endswith(b"\n") and (self._size or line.startswith(b'{"id":"')):
+                    break  # Torn by a crash.
                 if not self._size:
                     self.header = _parse_header(line, self.path)
                 elif line.strip():

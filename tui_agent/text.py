@@ -61,6 +61,8 @@ def byte_size(size: float) -> str:
 
 
 def duration(seconds: float) -> str:
+    if seconds < 0.1:
+        return f"{seconds * 1000:.0f}ms"
     if seconds < 60:
         return f"{seconds:.{seconds < 10:d}f}s"
     minutes, rest = divmod(int(seconds), 60)

@@ -113,5 +113,5 @@ def checked(values: Mapping[str, Any], checks: Mapping[str, Check], where: Calla
 def did_you_mean(name: str, known: Collection[str]) -> str:
     from difflib import get_close_matches
 
-    nearest = get_close_matches(name, list(known), n=1, cutoff=0.55)
-    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(known) or 'none'}."
+    nearest = get_close_matches(name, list(known), n=2, cutoff=0.75) or get_close_matches(name, list(known), n=1)
+    return f"Did you mean {' or '.join(nearest)}?" if nearest else f"Choose from: {', '.join(known) or 'none'}."

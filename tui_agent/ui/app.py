@@ -23,6 +23,7 @@ from tui_agent.ui import commands, theme
 from tui_agent.ui.approvals import Approvals
 from tui_agent.ui.content import entries
 from tui_agent.ui.driver import Driver, Failed, Happened, SessionOpened
+from tui_agent.ui.key_order import run_binding_in_order
 from tui_agent.ui.panes.bars import KeyBar, Queue, StatusLine
 from tui_agent.ui.panes.conversation import ConversationPane
 from tui_agent.ui.panes.meter import Meter
@@ -47,7 +48,7 @@ class AgentApp(App[AgentError | None]):
     BINDINGS = [
         Binding("escape", "interrupt", "Interrupt"),
         Binding("escape", "leave_pane", "Back to the prompt", show=False),
-        Binding("ctrl+t", "type_to_command", "Type to command", priority=True),
+        Binding("ctrl+t", "type_to_command", "Type", priority=True),
         Binding("ctrl+o", "visit('output')", "Output", priority=True),
         Binding("ctrl+g", "visit('meter')", "Context", priority=True),
         Binding("ctrl+c", "clear_or_quit", "Quit", show=False),
@@ -100,7 +101,8 @@ class AgentApp(App[AgentError | None]):
             await super().on_event(event)
         elif not (self.output.is_typing and getattr(event, "key", "") not in APP_KEYS and self.output.type(event)):
             for passed in self.approvals.sift(event):
-                await super().on_event(passed)
+                if not (isinstance(passed, events.Key) and await run_binding_in_order(self, passed)):
+                    await super().on_event(passed)
 
     def on_text_box_sent(self, sent: Prompt.Sent) -> None:
         self.driver.submit(sent.text)

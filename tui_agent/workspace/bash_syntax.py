@@ -23,8 +23,9 @@ _INERT = {
     "simple_expansion": r"\$\w+|\$\?",
     "file_redirect": r"\d?(?:(?:>>?|&>|<) */dev/null|>& *[12])",
 }
-# The grammar and bash disagree on whether these split words, or on what an escaped blank or newline joins.
-_AMBIGUOUS = re.compile(r"[^\S \t\n]|[\x00-\x08\x0e-\x1f\x7f\u200b\u2060\ufeff]|\\[ \t]|(?<![ \t])\\\n")
+# The grammar and bash disagree on whether these split words, on what an escaped blank or newline joins, and on
+# `{NAME}>file`, which sets a variable.
+_AMBIGUOUS = re.compile(r"[^\S \t\n]|[\x00-\x08\x0e-\x1f\x7f\u200b\u2060\ufeff]|\\[ \t]|(?<![ \t])\\\n|\}[<>]")
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ class Subject(Pager[Key]):
         self.view.top = self.view.start
 
     def get_content_height(self, container: Any, viewport: Any, width: int) -> int:
-        self.view.width, self.view.height = width - 2, max(3, viewport.height * 2 // 5)
+        self.view.width, self.view.height = width - 2, max(3, viewport.height // 3)
         return len(self.view.visible())
 
     def drawn(self) -> None:
@@ -81,6 +81,7 @@ class ApprovalDialog(Dialog[Decision]):
 
     def on_mount(self) -> None:
         self._box.display = False
+        self.set_focus(self.query_one(Subject))
         self._show_keys()
         self.screen_layout_refresh_signal.subscribe(self, lambda _: self._laid_out())
 
@@ -137,7 +138,7 @@ class ApprovalDialog(Dialog[Decision]):
 
     def _show_keys(self) -> None:
         keys = {
-            "": self.answers | {"pgup": f"Scroll {self._behind[0].id}"},
+            "": self.answers | {"pgup": "Scroll output" if self._behind[0].id == "output" else "Scroll"},
             "t": {"enter": "Decline, and tell the model this", "esc": "Back"},
             "e": {"enter": "Run this instead", "^j": "New line", "esc": "Back"},
             "a": {

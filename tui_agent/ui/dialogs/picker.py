@@ -13,6 +13,7 @@ from textual.widgets import Input, OptionList, Static
 
 from tui_agent.text import one_line, visible
 from tui_agent.ui.dialogs.dialog import Dialog, T
+from tui_agent.ui.workers import restart
 
 MOST_SHOWN = 200
 
@@ -63,7 +64,7 @@ class Picker(Dialog[T]):
         self._show(self._items)
 
     def on_input_changed(self, changed: Input.Changed) -> None:
-        self.run_worker(self._narrow(changed.value), exclusive=True)
+        restart(self, "narrow", self._narrow, changed.value)
 
     async def on_input_submitted(self, submitted: Input.Submitted) -> None:
         await self._narrow(submitted.value)

@@ -43,7 +43,7 @@ class Row:
         """The character of the line that is drawn at this column."""
         column -= cell_len(self.prefix[0])
         text = self.line.text[self.start : self.end]
-        return self.start + (len(chop_cells(text, column)[0]) if column > 0 and text else 0)
+        return self.start + (_fitting(text, column) if column > 0 else 0)
 
 
 BLANK = Line()
@@ -66,7 +66,12 @@ def styled(fragments: Iterable[Fragment], tab: int = TAB, **options: Any) -> Lin
 
 
 def cropped(text: str, width: int) -> str:
-    return text if cell_len(text) <= width else chop_cells(text[: width * 4], max(2, width - 1))[0] + "…"
+    return text if cell_len(text) <= width else text[: _fitting(text[: width * 4], width - 1)] + "…"
+
+
+def _fitting(text: str, width: int) -> int:
+    """How many characters fit. At least one does, so that wrapping always moves on."""
+    return len(next(filter(None, chop_cells(text, max(1, width))), text))
 
 
 @lru_cache(maxsize=1024)
@@ -74,7 +79,7 @@ def wrap(line: Line, width: int) -> tuple[Row, ...]:
     text, room = line.text, max(2, width - cell_len(line.lead[0]))
     rows, start, is_narrow = [], 0, text.isascii()
     while start < len(text):
-        end = start + (room if is_narrow else max(1, len(chop_cells(text[start : start + room * 3], room)[0])))
+        end = start + (room if is_narrow else _fitting(text[start : start + room * 3], room))
         if line.wraps_at_words and end < len(text) and (space := text.rfind(" ", start, end + 1)) > start:
             end = space + 1
         rows.append(Row(line, start, min(end, len(text))))

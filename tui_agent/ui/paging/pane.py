@@ -11,6 +11,7 @@ from tui_agent.ui.paging.document import Document, K, Needle
 from tui_agent.ui.paging.lines import Fragment, Row, Span
 from tui_agent.ui.paging.pager import Pager
 from tui_agent.ui.paging.search import next_match
+from tui_agent.ui.workers import restart
 
 MATCH, CURRENT_MATCH = "underline bold $warning", "reverse bold $warning on $background"
 
@@ -21,7 +22,7 @@ class Pane(Pager[K]):
         Binding("n", "match(False)", "Next"),
         Binding("N", "match(True)", "Previous"),
         Binding("escape", "close_search", "Close"),
-        Binding("m", "maximise", "Maximise"),
+        Binding("m", "maximise", "Zoom"),
     ]
 
     def __init__(self, document: Document[K], **options: Any) -> None:
@@ -67,18 +68,19 @@ class Pane(Pager[K]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return bool(self._needle or self._question) if action in ("match", "close_search") else True
 
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        is_printable = character is not None and character.isprintable()
+        return bool(self._question) and (is_printable or key in ("enter", "backspace", "ctrl+u"))
+
     def on_key(self, event: events.Key) -> None:
-        if not self._question:
-            if event.key == "slash":  # Not left to the binding, which would act after the keys typed behind it.
-                event.stop()
-                self.action_search()
-        elif event.key == "enter":
-            event.stop()
+        if not self.check_consume_key(event.key, event.character):
+            return
+        event.stop()
+        if event.key == "enter":
             sign, self._question = self._question, ""
             self.answered(sign, self._typed)
             self.draw()
-        elif event.is_printable or event.key in ("backspace", "ctrl+u"):
-            event.stop()
+        else:
             edits = {"backspace": self._typed[:-1], "ctrl+u": ""}
             self._retype(edits.get(event.key, f"{self._typed}{event.character}"))
 
@@ -87,7 +89,8 @@ class Pane(Pager[K]):
             self._retype(self._typed + one_line(event.text))
 
     def on_blur(self) -> None:
-        self._question = ""
+        if self.app.app_focus:  # Not when the user has only switched windows.
+            self._question = ""
         self.draw()
 
     def on_focus(self) -> None:
@@ -140,4 +143,4 @@ class Pane(Pager[K]):
                 self.found(self._match[0])
             self.draw()
 
-        self.run_worker(search, group="search", exclusive=True)  # type: ignore[arg-type]
+        restart(self, "search", search)

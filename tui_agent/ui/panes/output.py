@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.binding import Binding
 from textual.message import Message
+from textual.widget import Widget
 
 from tui_agent.messages import Run
 from tui_agent.text import count, duration, one_line, without_escapes
@@ -18,6 +19,7 @@ from tui_agent.ui.content.log import Log
 from tui_agent.ui.paging.lines import Fragment, Row, cropped
 from tui_agent.ui.paging.pane import Pane
 from tui_agent.ui.panes.keystrokes import keystroke
+from tui_agent.ui.workers import restart
 from tui_agent.workspace.output import Output
 
 if TYPE_CHECKING:
@@ -52,11 +54,13 @@ class OutputPane(Pane[int]):
 
     def load(self, runs: Iterable[Run]) -> None:
         self._runs = {run.number: run for run in runs}
+        self._mark_use()
         self.show(max(self._runs, default=0))
 
     def update(self, run: Run) -> None:
         known = self._runs.get(run.number)
         self._runs[run.number] = replace(run, sent=tuple({*run.sent, *(known.sent if known else ())}))
+        self._mark_use()
         is_being_read = self.is_typing or (self.has_focus and self.view.top is not None)
         if not known and not is_being_read:
             self.show(run.number)
@@ -73,10 +77,10 @@ class OutputPane(Pane[int]):
         self.view.top = None
         self.workers.cancel_group(self, "search")
         if not self._log.output.is_indexed:
-            self.run_worker(self._index(self._log.output), group="index", exclusive=True)
+            restart(self, "index", self._index, self._log.output)
         self.changed()
 
-    def start_typing(self) -> bool:
+    def start_typing(self) -> None:
         """To the command in view if it is live, else to the newest that is."""
         if not self._command and (live := self._live()):
             self.show(max(live))
@@ -84,7 +88,7 @@ class OutputPane(Pane[int]):
             self.is_typing, self._is_mid_line = True, False
             self.screen.set_focus(self)
             self.action_follow()
-        return self.is_typing
+            self.refresh_bindings()
 
     def stop_typing(self) -> None:
         self.is_typing = False
@@ -143,18 +147,15 @@ class OutputPane(Pane[int]):
         self.label(title, " · ".join(filter(None, (state, size))))
 
     def on_blur(self) -> None:
-        self.is_typing = False
-
-    def on_key(self, event: events.Key) -> None:
-        if event.key == "colon" and not self._question:
-            event.stop().prevent_default()
-            self.action_go_to_line()
+        self.is_typing &= not self.app.app_focus  # Switching windows to fetch a password does not end it.
 
     def answered(self, sign: str, text: str) -> None:
         if sign == GO_TO_LINE and (digits := text.replace(",", "").strip()[:18]).isdecimal():
             self.view.put_on_top((self._log.output.start_of_line(int(digits)), 0))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if self.is_typing:
+            return False
         return bool(self._command) if action == "stop" else super().check_action(action, parameters)
 
     def action_step(self, step: int) -> None:
@@ -186,6 +187,11 @@ class OutputPane(Pane[int]):
     def _command(self) -> "Command | None":
         command = self._live().get(self._number)
         return command if command and command.is_live else None
+
+    def _mark_use(self) -> None:
+        """On a small screen the pane stays short until it has something to show."""
+        if isinstance(self.parent, Widget) and self.parent.has_class("-with-output") != bool(self._runs):
+            self.parent.toggle_class("-with-output")
 
     def _line_number(self, key: int) -> int:
         """Rows are drawn from the top, so only the first needs the index."""

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from textual import events
 from textual.binding import Binding
 from textual.geometry import Region
 from textual.message import Message
@@ -27,12 +26,6 @@ class TextBox(TextArea):
         super().__init__(text, highlight_cursor_line=False, **options)
         self.cursor_blink = False  # A blink is a timer, and there are none while idle.
         self.match_cursor_bracket = False
-
-    async def on_key(self, event: events.Key) -> None:
-        """Acts on the box's own bindings at once. Textual would run them after any letters typed behind them."""
-        if not event.is_printable and (active := self.screen.active_bindings.get(event.key)) and active.node is self:
-            event.stop().prevent_default()
-            await self.run_action(active.binding.action)
 
     def action_send(self) -> None:
         self.post_message(self.Sent(self.text))

@@ -10,6 +10,7 @@ from textual.widget import Widget
 
 from tui_agent.text import one_line, visible
 from tui_agent.ui.prompt.files import FileIndex
+from tui_agent.ui.workers import restart
 
 ROWS = 8
 MOST = 50
@@ -39,7 +40,7 @@ class Completions(Widget):
             commands = self._commands().items()
             self._show(before_cursor, [Choice(name, note) for name, note in commands if name.startswith(before_cursor)])
         elif mention := re.search(r"(?<!\S)@\S{0,200}$", before_cursor[-202:]):
-            self.run_worker(self._offer_files(mention[0]), exclusive=True)
+            restart(self, "files", self._offer_files, mention[0])
         else:
             self.close()
 

@@ -23,6 +23,8 @@ class Prompt(TextBox):
         Binding("escape", "close_list", "Close"),
         Binding("ctrl+x", "edit_outside", "Editor", show=False),
         Binding("ctrl+c", "app.clear_or_quit", "Clear", show=False),
+        Binding("ctrl+d", "delete_or_quit", "Quit", show=False),
+        Binding("end", "end_or_follow", "End", show=False),
         Binding("pageup", "app.page(-1)", "Page up", show=False),
         Binding("pagedown", "app.page(1)", "Page down", show=False),
     ]
@@ -94,11 +96,14 @@ class Prompt(TextBox):
         if select or not self._step(1, self.navigator.is_last_wrapped_line(self.cursor_location)):
             super().action_cursor_down(select)
 
-    async def on_key(self, event: events.Key) -> None:
-        if event.key == "ctrl+d" and not self.text:
-            await self.run_action("app.quit")
-        elif event.key == "end" and not self.text:
-            await self.run_action("app.follow")
+    def action_delete_or_quit(self) -> None:
+        if self.text:
+            self.action_delete_right()
+        else:
+            self.app.exit()
+
+    async def action_end_or_follow(self) -> None:
+        await self.run_action("cursor_line_end" if self.text else "app.follow")
 
     def action_edit_outside(self) -> None:
         from tui_agent.ui.prompt.editor import edit_outside

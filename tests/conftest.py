@@ -1,0 +1,80 @@
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from tests.support.front_end import Recorder
+from tests.support.server import ModelServer
+from tui_agent.agent import Agent
+from tui_agent.config.resolve import load_settings
+from tui_agent.providers import discovery, model
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path_factory, monkeypatch):
+    """Every test has its own home and project, no keys, and no way to the usual ports."""
+    root = tmp_path_factory.mktemp("t").resolve()
+    for name in list(os.environ):
+        if re.match(r"AGENT_|XDG_|HF_|GIT_|NO_COLOR|TMUX|DISPLAY|WAYLAND|.*_API_KEY|.*_(PROXY|proxy)", name):
+            monkeypatch.delenv(name)
+    for folder in ("home", "project"):
+        (root / folder).mkdir()
+    monkeypatch.setenv("HOME", str(root / "home"))
+    monkeypatch.chdir(root / "project")
+    monkeypatch.setattr(discovery, "LOCAL_SERVERS", ())
+    monkeypatch.setattr(model, "FIRST_WAIT", 0.001)
+    return root / "project"
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as scripted:
+        yield scripted
+    assert not scripted.rejections
+
+
+@pytest.fixture
+def configure(server):
+    def settings(**options):
+        if options.get("api") == "ollama":
+            server.pose_as_ollama()
+        return load_settings(**{"url": server.url, "mode": "yolo"} | options)
+
+    return settings
+
+
+@pytest.fixture
+async def make_agent(configure):
+    """The agent's front end is its `user`."""
+    agents = []
+
+    def make(*decisions, has_keyboard=False, **options):
+        user = Recorder(decisions)
+        agents.append(Agent(configure(**options), user, has_keyboard=has_keyboard))
+        agents[-1].user = user
+        return agents[-1]
+
+    yield make
+    for agent in agents:
+        await agent.close()
+
+
+@pytest.fixture
+def cli(server):
+    def run(*arguments, stdin="", url=server.url, **variables):
+        return subprocess.run(
+            [sys.executable, "-m", "tui_agent", "--url", url, *arguments],
+            input=stdin,
+            capture_output=True,
+            text=True,
+            env=os.environ | variables,
+            start_new_session=True,
+        )
+
+    return run

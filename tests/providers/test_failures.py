@@ -1,0 +1,114 @@
+import asyncio
+import json
+
+import pytest
+
+from tests.support.dialects import chat_chunk as chunk
+from tests.support.server import ModelServer, Raw, sse
+from tests.support.system import until, unused_url
+from tui_agent.errors import AgentError
+from tui_agent.events import Retrying
+from tui_agent.providers import transport
+from tui_agent.providers.failures import ContextOverflow, failure
+from tui_agent.settings import Endpoint
+
+
+@pytest.mark.parametrize(
+    ("api", "error"),
+    [
+        *[("chat", Raw(b"busy", status)) for status in (408, 429, 500, 502, 503, 529)],
+        ("chat", sse(chunk({"content": "Hel"}), {"error": {"code": 429, "message": "slow down"}})),
+        ("chat", sse(chunk({"content": "Hel"}, "error"))),
+        ("anthropic", sse({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}})),
+        ("responses", sse({"type": "response.failed", "response": {"error": {"code": "server_error"}}})),
+        ("responses", sse({"type": "error", "code": "server_error", "message": "oops"})),
+        ("ollama", Raw(b'{"error":"runner stopped"}\n')),
+    ],
+)
+async def test_a_passing_failure_is_retried_visibly(make_agent, server, api, error):
+    server.script(error, "Hello")
+    agent = make_agent(api=api)
+
+    assert (await agent.send("go")).text == "Hello"
+    assert len(agent.user.saw(Retrying)) == 1
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        Raw({"error": {"code": "insufficient_quota"}}, 429),
+        Raw({"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}, 429),
+        Raw(b'[{"error": {"message": "API key not valid"}}]', 400),
+        Raw(b"", 401),
+        Raw(b"", 402),
+        Raw(b"", 500, {"x-should-retry": "false"}),
+        Raw(b"", 429, {"retry-after": "3600"}),
+        sse({"error": {"code": "insufficient_quota"}}),
+    ],
+)
+async def test_a_lasting_failure_stops_at_once(make_agent, server, error):
+    server.script(error)
+
+    with pytest.raises(AgentError):
+        await make_agent().send("go")
+    assert len(server.requests) == 1
+
+
+async def test_retries_run_out(make_agent, server):
+    server.answer = lambda _: Raw(b"down", 500)
+
+    with pytest.raises(AgentError, match=r"down\. Gave up after 6 tries"):
+        await make_agent().send("go")
+
+
+async def test_retry_after_is_obeyed_and_an_interruption_ends_the_wait(make_agent, server):
+    server.script(Raw(b"", 429, {"retry-after": "100"}))
+    agent = make_agent()
+    turn = asyncio.create_task(agent.send("go"))
+    (retrying,) = await until(lambda: agent.user.saw(Retrying))
+    turn.cancel()
+    await asyncio.wait([turn])
+
+    assert (retrying.seconds, len(server.requests)) == (100, 1)
+
+
+@pytest.mark.parametrize(
+    ("message", "window"),
+    [
+        ("prompt is too long: 210000 tokens > 200000 maximum", 200_000),
+        ("This model's maximum context length is 8192 tokens", 8192),
+        ("Input tokens exceed the configured limit of 272000 tokens", 272_000),
+        ("The input token count (9) exceeds the maximum number of tokens allowed (8)", 8),
+        ("too large for model with 32768 maximum context length", 32_768),
+        ('{"error":{"type":"exceed_context_size_error","n_prompt_tokens":6045,"n_ctx":4096}}', 4096),
+        ("the input length exceeds the context length", None),
+    ],
+)
+def test_an_overflow_is_recognised_with_its_window(message, window):
+    error = failure(Endpoint("http://host"), 400, json.dumps({"error": message}), {})
+
+    assert isinstance(error, ContextOverflow)
+    assert error.window == window
+
+
+def test_a_local_model_may_be_silent_for_ten_minutes():
+    assert transport.TIMEOUT.read > 600
+
+
+async def test_a_proxy_does_not_capture_loopback(make_agent, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", unused_url())
+    monkeypatch.setenv("ALL_PROXY", "socks5://127.0.0.1:1")
+
+    assert (await make_agent().send("go")).text == "done"
+
+
+@pytest.mark.parametrize("api", ["chat", "anthropic"])
+async def test_a_redirect_takes_nothing_to_another_host(make_agent, server, api):
+    with ModelServer() as other:
+        server.pages["/v1/models"] = Raw(b"", 307, {"location": f"{other.url}/models"})
+        server.script(Raw(b"", 307, {"location": f"{other.url}/messages"}))
+
+        with pytest.raises(AgentError, match="redirects to"):
+            await make_agent(api=api, key="secret", model="mock").send("go")
+        assert not other.requests
+        assert not other.seen_headers

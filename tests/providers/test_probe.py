@@ -1,0 +1,98 @@
+import contextlib
+
+import pytest
+
+from tests.support.server import Raw
+from tests.support.system import unused_url
+from tui_agent.errors import AgentError, UsageError
+from tui_agent.providers import discovery
+from tui_agent.providers.server import Window
+from tui_agent.settings import Endpoint
+
+
+@pytest.mark.parametrize(
+    ("path", "api"),
+    [("", "chat"), ("/v1/", "chat"), ("/v1/responses", "responses"), ("/v1/messages?beta=1", "anthropic")],
+)
+async def test_the_url_is_a_host_a_base_or_a_whole_endpoint(make_agent, server, path, api):
+    await make_agent(url=server.origin + path).send("go")
+
+    assert (server.last.api, server.last.body["model"]) == (api, "mock")
+
+
+async def test_ollama_gets_its_own_api_and_never_truncates(make_agent, server):
+    server.pose_as_ollama()
+    await make_agent(url=f"{server.url}/chat/completions").send("go")
+    body = server.last.body
+
+    assert (server.last.api, body["truncate"], body["shift"]) == ("ollama", False, False)
+    assert body["options"] == {"num_ctx": 32_768}
+
+
+async def test_ollama_is_not_credited_with_more_than_the_model_was_trained_for(make_agent, server):
+    model = await make_agent(api="ollama", context_window=1_000_000).connect()
+
+    assert model.server.window.tokens == 131_072
+
+
+async def test_a_missing_ollama_model_says_how_to_get_it(make_agent, server):
+    agent = make_agent(api="ollama", model="qwen")
+    server.pages["/api/show"] = Raw({"error": "model not found"}, 404)
+
+    with pytest.raises(AgentError, match=r"it has: mock.*ollama pull qwen"):
+        await agent.connect()
+
+
+def listing(**fields):
+    return {"/v1/models": {"data": [{"id": "mock", **fields}]}}
+
+
+LM_STUDIO = {"key": "mock", "max_context_length": 99_999, "loaded_instances": [{"config": {"context_length": 4096}}]}
+
+
+@pytest.mark.parametrize(
+    ("pages", "window"),
+    [
+        (listing(meta={"n_ctx": 4096, "n_ctx_train": 99_999}), Window(4096, "server")),
+        (listing(meta=None) | {"/props": {"default_generation_settings": {"n_ctx": 4096}}}, Window(4096, "server")),
+        (listing() | {"/api/v1/models": {"models": [LM_STUDIO]}}, Window(4096, "server")),
+        (listing(context_length=4096), Window(4096, "server")),
+        (listing(id="gpt-4o"), Window(128_000, "table")),
+        (listing(meta={"n_ctx_train": 99_999}), Window(32_768, "guess")),
+    ],
+)
+async def test_the_window_is_the_served_one(make_agent, server, pages, window):
+    server.pages = pages
+    agent = make_agent()
+
+    assert (await agent.connect()).server.window == window
+    assert agent.conversation.used.window_guessed == (window.source == "guess")
+
+
+async def test_an_overflow_corrects_the_window(make_agent, server):
+    server.script(Raw({"error": {"message": "maximum context length is 8192 tokens"}}, 400))
+    agent = make_agent()
+    with contextlib.suppress(AgentError):
+        await agent.send("go")
+
+    assert agent.conversation.used.window == 8192
+
+
+async def test_several_models_need_a_choice(make_agent, server):
+    server.pages["/v1/models"] = {"data": [{"id": "a"}, {"id": "b"}, {"id": "text-embedding"}]}
+
+    with pytest.raises(UsageError, match=r"2 models \(a, b\).*--model"):
+        await make_agent().connect()
+
+
+async def test_a_server_that_is_loading_is_waited_for(make_agent, server):
+    answers = [server.pages["/v1/models"]] * 2 + [Raw({"error": {"message": "Loading model"}}, 503)]
+    server.pages["/v1/models"] = lambda _: answers.pop()
+
+    assert (await make_agent().connect()).server.model == "mock"
+
+
+async def test_a_model_name_alone_finds_its_local_server(make_agent, server, monkeypatch):
+    monkeypatch.setattr(discovery, "LOCAL_SERVERS", (Endpoint(unused_url()), Endpoint(server.origin)))
+
+    assert (await make_agent(url=None, model="mock").send("go")).text == "done"

@@ -1,0 +1,153 @@
+"""What each provider needs to be sent."""
+
+import base64
+
+import pytest
+
+from tests.support.dialects import chat_chunk as chunk
+from tests.support.front_end import YES
+from tests.support.server import APIS, ModelServer, Raw, Say, run, sse
+from tui_agent.events import Notice
+from tui_agent.messages import Call, Prompt, Reply, Result, User
+from tui_agent.providers.chat import Chat
+from tui_agent.providers.server import Server
+from tui_agent.settings import Endpoint
+
+PNG = b"\x89PNG\r\n\x1a\n\0\0"
+CALL = {"id": "c", "function": {"name": "bash", "arguments": '{"command": "true"}'}}
+
+
+@pytest.mark.parametrize("api", ["responses", "anthropic"])
+async def test_opaque_data_goes_back_to_its_own_provider_only(make_agent, server, api):
+    server.script(Say("Looking.", ["true"], reasoning="Private thought."))
+    agent = make_agent(api=api)
+    await agent.send("go")
+    with ModelServer() as other:
+        await agent.connect(Endpoint(other.url, api=api))
+        await agent.send("again")
+
+    assert b"SEALED" in server.last.raw
+    assert b"SEALED" not in other.last.raw
+    assert b"Private" not in other.last.raw
+
+
+@pytest.mark.parametrize("first", APIS)
+@pytest.mark.parametrize("second", APIS)
+async def test_a_conversation_survives_a_change_of_protocol(make_agent, server, first, second):
+    server.script(Say("Looking.", ["echo a", "echo b"], reasoning="Hmm."))
+    agent = make_agent(api=first, bare=True)
+    await agent.send("go")
+    with ModelServer() as other:
+        if second == "ollama":
+            other.pose_as_ollama()
+        await agent.connect(Endpoint(other.url, api=second))
+        await agent.send("again")
+
+    assert [result[-1] for result in other.results] == ["a", "b"]
+
+
+async def test_openai_gets_its_items_back_whole(make_agent, server):
+    server.script(Say("Looking.", ["true"], reasoning="Hmm."))
+    await make_agent(api="responses", effort="low").send("go")
+    reasoning, message, call = server.last.body["input"][1:4]
+
+    assert (reasoning["id"], message["phase"], call["id"]) == ("rs_1", "commentary", "fc_call_1_0")
+    assert (server.last.body["store"], server.last.body["reasoning"]["effort"]) == (False, "low")
+
+
+async def test_reasoning_that_openai_cannot_find_again_is_dropped_with_its_siblings_ids(make_agent, server):
+    call = {"type": "function_call", "id": "fc_1", "call_id": "c", **CALL["function"]}
+    server.script(Raw({"output": [{"type": "reasoning", "id": "rs_1", "summary": []}, call]}))
+    await make_agent(api="responses").send("go")
+
+    assert b"rs_1" not in server.last.raw
+    assert b"fc_1" not in server.last.raw
+
+
+async def test_deepseek_and_kimi_get_reasoning_content_on_every_reply(make_agent, server):
+    server.script(Say("", ["true"], reasoning="Hmm."), run("true"))
+    await make_agent().send("go")
+
+    assert [m["reasoning_content"] for m in server.last.body["messages"] if m["role"] == "assistant"] == ["Hmm.", ""]
+
+
+async def test_openrouter_and_gemini_get_their_signatures_and_no_other_field(make_agent, server):
+    details, signature = [{"type": "reasoning.encrypted", "data": "X"}], {"google": {"thought_signature": "S"}}
+    calls = [chunk({"tool_calls": [fragment]}) for fragment in (CALL, {"extra_content": signature})]
+    server.script(sse(chunk({"reasoning": "Hmm.", "reasoning_details": details}), *calls, chunk({}, "stop")))
+    await make_agent().send("go")
+    message = server.last.body["messages"][2]
+
+    assert (message["reasoning"], message["reasoning_details"]) == ("Hmm.", details)
+    assert message["tool_calls"][0]["extra_content"] == signature
+    assert "reasoning_content" not in message
+
+
+@pytest.mark.parametrize(
+    ("host", "present", "absent"),
+    [
+        ("generativelanguage.googleapis.com", b"skip_thought_signature_validator", b"reasoning_content"),
+        ("api.deepseek.com", b'"reasoning_content":""', b"skip_thought"),
+        ("api.mistral.ai", b'"content":"ok"},{"role":"assistant"', b"stream_options"),
+        ("openrouter.ai", b'"cache_control"', b"a-long-foreign-id"),
+    ],
+)
+def test_another_models_history_is_made_acceptable(host, present, absent):
+    wire = Chat(Server(Endpoint(f"https://{host}"), "", "chat", "anthropic/m"))
+    call = Call("a-long-foreign-id", "bash", "{}")
+    body = wire.body(Prompt("", [], [User("go"), Reply(calls=(call,)), Result("ok", call_id=call.id), User("more")]))
+
+    assert present in body
+    assert absent not in body
+
+
+async def test_anthropic_is_asked_to_cache_and_think(make_agent, server):
+    await make_agent(api="anthropic", key="secret", effort="high").send("go")
+    body = server.last.body
+
+    assert body["cache_control"] == {"type": "ephemeral"}
+    assert (body["thinking"]["type"], body["output_config"]) == ("adaptive", {"effort": "high"})
+    assert server.last.headers["x-api-key"] == "secret"
+
+
+async def test_thinking_bound_to_another_prefix_is_stripped_for_good(make_agent, server):
+    refusal = Raw({"error": {"message": "messages.1.content.0: block is bound to a different conversation"}}, 400)
+    server.script(Say("", ["true"], reasoning="Old."), refusal, Say("", ["true"], reasoning="New."))
+    await make_agent(api="anthropic").send("go")
+
+    assert b"Old." not in server.last.raw
+    assert b"New." in server.last.raw
+
+
+@pytest.mark.parametrize("api", APIS)
+async def test_an_image_reaches_the_model(make_agent, server, project, api):
+    (project / "shot.png").write_bytes(PNG)
+    await make_agent(api=api).send("What is in @shot.png?")
+
+    assert base64.b64encode(PNG) in server.last.raw
+
+
+async def test_a_model_that_cannot_see_still_gets_the_text(make_agent, server, project):
+    (project / "shot.png").write_bytes(PNG)
+    server.script(Raw({"error": {"message": "image input is not supported"}}, 500))
+    agent = make_agent()
+    await agent.send("What is in @shot.png?")
+
+    assert "cannot see images" in server.last.texts("user")[0]
+    assert "cannot see images" in agent.user.saw(Notice)[0].text
+
+
+@pytest.mark.parametrize("known_beforehand", [True, False])
+async def test_a_model_without_tools_works_through_fences_and_the_same_approval(make_agent, server, known_beforehand):
+    if known_beforehand:
+        server.pose_as_ollama(["completion"])
+    else:
+        server.script(Raw({"error": {"message": "gemma3 does not support tools"}}, 400))
+    server.script("Let me see.\n```bash\necho hi\n```\nIt printed lies.\n```bash\ntouch x\n```", "It printed hi.")
+    agent = make_agent(YES, mode="ask")
+
+    assert (await agent.send("go")).text == "It printed hi."
+    assert [request.subject for request in agent.user.asked] == ["echo hi"]
+    assert "tools" not in server.last.body
+    assert server.last.texts("assistant") == ["Let me see.\n\n```bash\necho hi\n```"]
+    assert server.last.texts("user")[-1].endswith("\nhi")

@@ -1,0 +1,99 @@
+import threading
+
+import pytest
+
+from tests.support.server import Say, run
+from tui_agent.ui import approvals
+
+
+@pytest.fixture
+def asking(start):
+    return lambda **options: start(mode="ask", **options)
+
+
+@pytest.mark.parametrize(("key", "runs"), [("y", True), ("enter", True), ("n", False), ("escape", False)])
+async def test_one_key_answers(asking, server, project, key, runs):
+    server.script(run("touch x"))
+    async with asking() as screen:
+        await screen.send("go")
+        await screen.asks("touch x")
+        await screen.press(key)
+        await screen.idle()
+
+        assert (project / "x").exists() == runs
+        assert len(screen.app.screen_stack) == 1
+
+
+async def test_tell_why_edit_and_always_allow(asking, server):
+    server.script(run("rm -r build", "echo one", "echo two", "echo three"))
+    async with asking() as screen:
+        await screen.send("go")
+        for command, letter, text in (
+            ("rm -r build", "t", "not that"),
+            ("echo one", "e", " more"),
+            ("echo two", "a", ""),
+        ):
+            await screen.asks(f"│ $ {command}  ")
+            await screen.answer(letter)
+            await screen.send(text)
+        await screen.idle()
+
+        assert "They said: not that" in server.results[0]
+        assert "This ran instead: echo one more" in server.results[1]
+        assert server.results[3].endswith("three")
+        await screen.send("/rules")
+        await screen.shows("echo  this session")
+        await screen.press("enter")
+        await screen.shows("There are no allow rules")
+
+
+async def test_it_waits_while_someone_types_and_says_so(asking, server, project, monkeypatch):
+    monkeypatch.setattr(approvals, "TYPING_PAUSE", 1000)
+    server.script(Say("", ["touch x"], until=(release := threading.Event())))
+    async with asking() as screen:
+        await screen.send("go")
+        await screen.type("and ")
+        release.set()
+        await screen.shows("waits until you stop typing")
+        await screen.type("y")
+        monkeypatch.setattr(approvals, "TYPING_PAUSE", 0)
+        await screen.asks("touch x")
+        await screen.answer("y")
+        await screen.idle()
+
+        assert (screen.app.prompt.text, (project / "x").exists()) == ("and y", True)
+
+
+@pytest.mark.parametrize("text", ["yes please", "no wait", "also this", "edit it", "hey"])
+async def test_words_typed_at_an_open_question_go_to_the_prompt(asking, server, project, text):
+    server.script(run("touch x"))
+    async with asking() as screen:
+        await screen.send("go")
+        await screen.asks("touch x")
+        await screen.send(text)
+        await screen.asks("touch x")
+
+        assert screen.app.driver.queued == [text]
+        assert not (project / "x").exists()
+
+
+async def test_a_paste_never_answers(asking, server, project):
+    server.script(run("touch x"))
+    async with asking() as screen:
+        await screen.send("go")
+        await screen.asks("touch x")
+        await screen.paste("y\n")
+        await screen.asks("touch x")
+
+        assert (screen.app.prompt.text, (project / "x").exists()) == ("y\n", False)
+
+
+async def test_a_long_command_can_be_read_whole_and_the_panes_scroll_behind_it(asking, server):
+    command = "\n".join(f"echo {n}" for n in range(300)) + " \u202e\u200b\r end"
+    server.script(run(command, text="\n\n".join(f"para {n}." for n in range(40))))
+    async with asking(size=(80, 24)) as screen:
+        await screen.send("go")
+        await screen.asks("$ echo 0", "more below", "para 39.")
+        await screen.press("end", "pageup")
+
+        await screen.shows("echo 299 <U+202E><U+200B>␍ end", "more below (End)")

@@ -1,0 +1,90 @@
+"""What only a real terminal shows: raw keys, paste, signals, and the state it is left in."""
+
+import base64
+import re
+import signal
+import termios
+
+import pytest
+
+from tests.support.server import run
+from tests.support.system import STUBBORN, is_alive, pids_in, until, write
+from tests.support.terminal import Terminal
+
+
+@pytest.fixture
+def launch(server):
+    return lambda *arguments, **variables: Terminal("--url", server.url, *arguments, **variables)
+
+
+async def test_keys_in_one_burst_keep_their_order(launch, server):
+    with launch() as terminal:
+        await terminal.shows("mock")
+        terminal.type("ab\x7fc\nd\x1b[13;2ue\x1b[200~f\rg\x1b[201~\r")
+        await terminal.shows("done")
+
+    assert server.last.texts("user") == ["ac\nd\nef\ng"]
+
+
+@pytest.mark.parametrize("keys", ["\x11", "\x04", "\x03\x03", "exit\r", "/quit\r"])
+async def test_quitting_restores_the_terminal(launch, keys):
+    with launch() as terminal:
+        await terminal.shows("mock")
+        terminal.type(keys)
+
+        assert await terminal.exit_code() == 0
+        assert termios.tcgetattr(terminal.slave) == terminal.modes
+        assert all(
+            terminal.raw.rfind(b"?%dl" % mode) > terminal.raw.rfind(b"?%dh" % mode) for mode in (1049, 1000, 2004)
+        )
+
+
+@pytest.mark.parametrize("ending", ["quit", "term", "hang up"])
+async def test_no_process_outlives_the_app(launch, server, project, ending):
+    server.script(run(STUBBORN, STUBBORN + "sleep 100"))
+    with launch("--mode", "yolo", "go") as terminal:
+        pids = await pids_in(project / "pids", 6)
+        if ending == "quit":
+            terminal.type("\x11")
+        elif ending == "term":
+            terminal.process.send_signal(signal.SIGTERM)
+        else:
+            terminal.hang_up()
+        await terminal.exit_code()
+
+        await until(lambda: not any(map(is_alive, pids)))
+        assert b"Traceback" not in terminal.raw
+
+
+async def test_the_outside_editor_fills_the_prompt(launch, server, project):
+    write(project / "editor", "#!/bin/sh\necho ' world' >> \"$1\"").chmod(0o755)
+    with launch(VISUAL="./editor") as terminal:
+        await terminal.shows("mock")
+        terminal.type("hello\x18")
+
+        await terminal.shows("hello world")
+
+
+async def test_copy_crosses_ssh_and_output_cannot_reach_the_terminal(launch, server):
+    server.script(run(r"printf '\033]52;c;ZXZpbA==\007'"), "the answer")
+    with launch("--mode", "yolo", "go") as terminal:
+        await terminal.shows("the answer")
+        terminal.type("\ty")
+        await terminal.shows("Copied")
+
+    assert re.findall(rb"\x1b\]52;c;([^\x07]*)", terminal.raw) == [base64.b64encode(b"the answer")]
+
+
+async def test_no_color_sends_no_colours(launch, server):
+    server.script(run(r"printf '\033[31mred'"), "```python\nimport os\n```")
+    with launch("--mode", "yolo", "go", NO_COLOR="1") as terminal:
+        await terminal.shows("import os")
+
+    codes = {int(code) for sgr in re.findall(rb"\x1b\[([\d;]+)m", terminal.raw) for code in sgr.split(b";")}
+    assert not codes & {*range(30, 39), *range(40, 49), *range(90, 108)}
+
+
+async def test_a_session_that_cannot_open_is_one_line_and_exit_2(launch):
+    with launch("-c") as terminal:
+        assert await terminal.exit_code() == 2
+        await terminal.shows("no session to continue")

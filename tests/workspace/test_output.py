@@ -1,0 +1,71 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tui_agent.text import without_escapes
+from tui_agent.workspace.output import LiveOutput, Output
+
+
+def written(*chunks):
+    with tempfile.TemporaryDirectory() as folder:
+        live = LiveOutput(Path(folder, "1.log"))
+        for chunk in chunks:
+            live.append(chunk)
+        live.close()
+        assert live.log.read_bytes() == b"".join(chunks)
+        return without_escapes(live.read(0, live.size))
+
+
+@pytest.mark.parametrize(
+    ("raw", "drawn"),
+    [
+        (b"a\r\nb\r\r\n", "a\nb\n"),
+        (b"downloading 99%\rdone\n", "done\n"),
+        (b"100%\r\x1b[0m\nnext", "100%\nnext"),
+        (b"building\r\x1b[Kwarning\nbuilding\r\x1b[K", "warning\n"),
+        (b"one\x1b[2K\x1b[1Gtwo", "two"),
+        ("wait |\b/\bé\b!".encode(), "wait !"),
+        (b"head\na 1%\nb 1%\n\x1b[2Aa 9%\nb 9%\n", "head\na 9%\nb 9%\n"),
+        (b"a 1%\nb 1%\n\x1b[2A\x1b[2K\ra 9%\r\x1b[2Bend", "a 9%\nb 1%\nend"),
+        (b"kept\n\x1b[2J\x1b[Hnew", "kept\nnew"),
+        (b"\x1b[99999Atop\x1b[99999D", "top"),
+    ],
+)
+def test_redraws_leave_their_last_state(raw, drawn):
+    assert written(raw) == drawn
+    assert written(*(bytes([byte]) for byte in raw)) == drawn
+
+
+TOKENS = [
+    b"ab",
+    b"\n",
+    b"\r",
+    b"\r\n",
+    b"\b",
+    b"\x1b[A",
+    b"\x1b[B",
+    b"\x1b[K",
+    b"\x1b[2K",
+    b"\x1b[J",
+    b"\x1b[31m",
+    b"\x1b",
+]
+
+
+@given(st.lists(st.sampled_from(TOKENS) | st.binary(max_size=3), max_size=30))
+def test_any_output_gives_text_with_no_controls(chunks):
+    assert not set(written(*chunks)) & set("\x1b\r\b\0\x07")
+
+
+def test_lines_are_found_across_blocks(tmp_path):
+    lines = [b"x" * (n * 7919 % 300 if n % 500 else 150_000) + b"\n" for n in range(1, 2001)]
+    (tmp_path / "1.log").write_bytes(b"".join(lines))
+    output = Output(tmp_path / "1.log")
+
+    assert output.line_count == 2000
+    for number in (1, 2, 499, 500, 501, 1234, 2000):
+        assert output.start_of_line(number) == sum(map(len, lines[: number - 1]))
+        assert output.line_at(output.start_of_line(number)) == number
