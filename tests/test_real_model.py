@@ -1,5 +1,6 @@
 """The main job against real servers. Each test names the variable that turns it on."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -21,11 +22,14 @@ def config_ini(project):
     (project / "config.ini").write_text("[server]\nport = 8431\n")
 
 
-def answer(*arguments, **variables):
-    command = [sys.executable, "-m", "tui_agent", *arguments, "--allow", "cat", "-p", TASK]
+def outcome(*arguments, **variables):
+    """What the command gave, and the answer. Only a server at temperature 0 gives the same answer every time."""
+    command = [sys.executable, "-m", "tui_agent", *arguments, "--allow", "cat", "--json", "-p", TASK]
     done = subprocess.run(command, input="", capture_output=True, text=True, env=os.environ | variables)
     assert done.returncode == 0, done.stderr
-    return done.stdout
+    texts = {event["type"]: event.get("text") for event in map(json.loads, done.stdout.splitlines())}
+    assert "port = 8431" in texts["result"]
+    return texts["answer"]
 
 
 async def test_on_the_screen():
@@ -42,11 +46,11 @@ async def test_on_the_screen():
 
 @pytest.mark.parametrize("api", ["chat", "responses", "anthropic"])
 def test_each_protocol(api):
-    assert "8431" in answer("--url", named_in("REAL_SERVER_URL"), "--api", api)
+    assert "8431" in outcome("--url", named_in("REAL_SERVER_URL"), "--api", api)
 
 
 def test_ollama():
-    assert "8431" in answer("--url", named_in("REAL_OLLAMA_URL"), "--model", named_in("REAL_OLLAMA_MODEL"))
+    assert outcome("--url", named_in("REAL_OLLAMA_URL"), "--model", named_in("REAL_OLLAMA_MODEL"))
 
 
 @pytest.mark.parametrize("back_end", ["llama-server", "xllamacpp"])
@@ -57,4 +61,4 @@ def test_the_embedded_model(back_end):
     elif not program:
         pytest.skip("llama-server is not on PATH")
 
-    assert "8431" in answer("--local", file, PATH=os.environ["PATH"] if back_end == "llama-server" else "/usr/bin:/bin")
+    assert outcome("--local", file, PATH=os.environ["PATH"] if back_end == "llama-server" else "/usr/bin:/bin")

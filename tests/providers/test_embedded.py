@@ -14,7 +14,7 @@ from tui_agent.events import Progress
 from tui_agent.providers.download import model_file
 
 WEIGHTS = bytes(range(256)) * 1000
-FILE = "/maker/model/resolve/main/m-Q4_K_M.gguf"
+FILE = "/storage/weights"
 SCRIPTED_LLAMA_SERVER = f"""#!{sys.executable}
 import os, signal, sys
 sys.path.insert(0, {str(Path(__file__).parents[2])!r})
@@ -29,10 +29,11 @@ signal.pause()
 @pytest.fixture
 def hub(server, monkeypatch):
     monkeypatch.setenv("HF_ENDPOINT", server.origin)
-    stored = {"size": len(WEIGHTS), "lfs": {"sha256": hashlib.sha256(WEIGHTS).hexdigest()}}
+    digest = f'"{hashlib.sha256(WEIGHTS).hexdigest()}"'
     names = ("m-Q8_0.gguf", "mmproj-Q4_K_M.gguf", "m-Q4_K_M.gguf")
-    server.pages["/api/models/maker/model"] = {"siblings": [{"rfilename": name, **stored} for name in names]}
-    server.pages[FILE] = lambda request: Raw(WEIGHTS[int(request.headers["range"][6:-1]) :], 206)
+    server.pages["/api/models/maker/model"] = {"siblings": [{"rfilename": name} for name in names]}
+    server.pages["/maker/model/resolve/main/m-Q4_K_M.gguf"] = Raw(b"", 302, {"location": FILE, "x-linked-etag": digest})
+    server.pages[FILE] = lambda request: Raw(WEIGHTS[int(request.headers.get("range", "bytes=0-")[6:-1]) :], 206)
     return server
 
 
@@ -53,7 +54,7 @@ async def test_a_download_states_its_size_asks_and_is_kept(hub):
 async def test_a_declined_download_fetches_nothing(hub):
     with pytest.raises(AgentError, match="not downloaded"):
         await model_file("maker/model", Recorder([NO]))
-    assert len(hub.seen_headers) == 1
+    assert not any("range" in headers for headers in hub.seen_headers)
 
 
 async def test_a_broken_download_resumes(hub):

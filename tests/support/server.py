@@ -124,6 +124,8 @@ class Handler(BaseHTTPRequestHandler):
         page = page(self) if callable(page) else page
         self.send_raw(page if isinstance(page, Raw) else Raw(page))
 
+    do_HEAD = do_GET
+
     def do_POST(self):
         raw = self.rfile.read(int(self.headers["content-length"]))
         api = (PATHS | {"/api/chat": "ollama"}).get(self.path.partition("?")[0])
@@ -142,7 +144,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.dumps(raw.body).encode() if isinstance(raw.body, dict) else raw.body
         packets = body if isinstance(body, list) else [body]
         self.begin(raw.status, {"content-length": sum(map(len, packets))} | raw.headers)
-        for packet in packets:
+        for packet in packets if self.command != "HEAD" else []:
             self.wfile.write(packet)
             time.sleep(0.002 * (len(packets) > 1))
 

@@ -23,7 +23,7 @@ WAY_OUT = "Try again to resume, or fetch a .gguf file yourself and run: tui-agen
 
 @dataclass(frozen=True)
 class RemoteFile:
-    name: str
+    url: str
     size: int
     sha256: str | None
 
@@ -42,13 +42,14 @@ async def model_file(source: str, front_end: FrontEnd) -> Path:
     headers = {"authorization": f"Bearer {token}"} if (token := os.getenv("HF_TOKEN", "").strip()) else {}
     try:
         async with http_client(hub, headers=headers) as client:
-            listing = await client.get(f"{hub}/api/models/{named[1]}", params={"blobs": "true"}, timeout=30)
-            remote = _choose(listing.raise_for_status().json(), named[1], named[2])
-            question = f"Download {Path(remote.name).name} ({byte_size(remote.size)})?"
+            listing = (await client.get(f"{hub}/api/models/{named[1]}", timeout=30)).raise_for_status().json()
+            name = _choose([file["rfilename"] for file in listing["siblings"]], named[1], named[2])
+            remote = await _describe(client, f"{hub}/{named[1]}/resolve/main/{name}")
+            question = f"Download {Path(name).name} ({byte_size(remote.size)})?"
             if not (await front_end.ask(Approval(question, f"From {hub}/{named[1]}\nTo {folder}"))).approved:
                 raise AgentError(f"The model ({byte_size(remote.size)}) was not downloaded, as nobody agreed to it.")
-            target = folder / Path(remote.name).name
-            await _download(client, f"{hub}/{named[1]}/resolve/main/{remote.name}", remote, target, front_end)
+            target = folder / Path(name).name
+            await _download(client, remote, target, front_end)
             return target
     except httpx.HTTPStatusError as error:
         raise AgentError(
@@ -59,31 +60,31 @@ async def model_file(source: str, front_end: FrontEnd) -> Path:
         raise AgentError(f"Cannot download {named[1]} from {hub}: {reason(error)}. {WAY_OUT}") from None
 
 
-def _choose(listing: dict[str, list[dict[str, object]]], repository: str, quantisation: str | None) -> RemoteFile:
-    files = {
-        str(file["rfilename"]): file
-        for file in listing["siblings"]
-        if re.search(r"(?<!-of-\d{5})\.gguf$", str(file["rfilename"])) and "mmproj" not in str(file["rfilename"])
-    }
-    matches = [name for name in files if (quantisation or DEFAULT_QUANTISATION).lower() in name.lower()]
-    if not matches and len(files) == 1 and not quantisation:
-        matches = list(files)
-    if not matches:
-        raise UsageError(
-            f"{repository} has no single-file {quantisation or DEFAULT_QUANTISATION} model. It has: "
-            f"{', '.join(files) or 'no GGUF files'}. Name one, as in --local {repository}:Q8_0"
-        )
-    file = files[name := min(matches, key=len)]
-    stored = file.get("lfs")
-    return RemoteFile(name, int(str(file["size"])), stored.get("sha256") if isinstance(stored, dict) else None)
+def _choose(names: list[str], repository: str, quantisation: str | None) -> str:
+    models = [name for name in names if re.search(r"(?<!-of-\d{5})\.gguf$", name) and "mmproj" not in name]
+    matches = [name for name in models if (quantisation or DEFAULT_QUANTISATION).lower() in name.lower()]
+    if matches or (len(models) == 1 and not quantisation):
+        return min(matches or models, key=len)
+    raise UsageError(
+        f"{repository} has no single-file {quantisation or DEFAULT_QUANTISATION} model. It has: "
+        f"{', '.join(models) or 'no GGUF files'}. Name one, as in --local {repository}:Q8_0"
+    )
 
 
-async def _download(client: httpx.AsyncClient, url: str, remote: RemoteFile, target: Path, front_end: FrontEnd) -> None:
+async def _describe(client: httpx.AsyncClient, url: str) -> RemoteFile:
+    """The hub names a large file's hash in its redirect to storage."""
+    response = (await client.head(url, headers={"accept-encoding": "identity"}, timeout=30)).raise_for_status()
+    digest = re.search(r"[0-9a-f]{64}", (*response.history, response)[0].headers.get("x-linked-etag", ""))
+    return RemoteFile(url, int(response.headers["content-length"]), digest[0] if digest else None)
+
+
+async def _download(client: httpx.AsyncClient, remote: RemoteFile, target: Path, front_end: FrontEnd) -> None:
     partial = target.with_suffix(".partial")
     partial.parent.mkdir(parents=True, exist_ok=True)
     with partial.open("ab") as file:
         if file.tell() < remote.size:
-            async with client.stream("GET", url, headers={"range": f"bytes={file.tell()}-"}, timeout=60) as response:
+            headers = {"range": f"bytes={file.tell()}-"}
+            async with client.stream("GET", remote.url, headers=headers, timeout=60) as response:
                 if response.raise_for_status().status_code != httpx.codes.PARTIAL_CONTENT:
                     file.seek(file.truncate(0))
                 reported = 0.0

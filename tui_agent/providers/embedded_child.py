@@ -18,7 +18,7 @@ def main() -> None:
 
     settings = xllamacpp.CommonParams()
     settings.model.path, settings.model_alias = options.model, {options.alias}
-    settings.hostname, settings.port = options.host, options.port
+    settings.hostnames, settings.port = [options.host], options.port
     settings.n_ctx, settings.n_parallel = options.ctx_size, options.parallel
     settings.use_jinja = options.jinja
     settings.api_keys = [os.environ["LLAMA_API_KEY"]]
