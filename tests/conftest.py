@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.front_end import Recorder
-from tests.support.server import ModelServer
+from tests.support.server import ModelServer, Say
 from tui_agent.agent import Agent
 from tui_agent.config.resolve import load_settings
 from tui_agent.providers import discovery, model
@@ -26,6 +26,7 @@ def project(tmp_path_factory, monkeypatch):
     for folder in ("home", "project"):
         (root / folder).mkdir()
     monkeypatch.setenv("HOME", str(root / "home"))
+    monkeypatch.setenv("AGENT_DOWNLOAD_VOCABULARY", "false")
     monkeypatch.chdir(root / "project")
     monkeypatch.setattr(discovery, "LOCAL_SERVERS", ())
     monkeypatch.setattr(model, "FIRST_WAIT", 0.001)
@@ -63,6 +64,18 @@ async def make_agent(configure):
     yield make
     for agent in agents:
         await agent.close()
+
+
+@pytest.fixture
+def use(make_agent, server):
+    """Has the model make these calls in one reply, and returns their results."""
+
+    async def run(*calls, agent=None):
+        server.script(Say("", list(calls)), "done")
+        await (agent or make_agent()).send("go")
+        return server.results[-len(calls) :]
+
+    return run
 
 
 @pytest.fixture

@@ -1,14 +1,25 @@
+import asyncio
+import itertools
 import json
 import os
+import random
+import resource
 import stat
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.support.server import APIS, Raw, Say, run
-from tests.support.system import write, write_config
+from tests.support.system import until, write, write_config
+from tui_agent.context.view import sendable, view_of
 from tui_agent.errors import AgentError, UsageError
 from tui_agent.messages import User
-from tui_agent.sessions import Session
+from tui_agent.sessions.session import Session
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -60,7 +71,7 @@ async def test_a_torn_line_is_survived_and_an_open_call_is_not_run_again(make_ag
     await first.send("go")
     await first.close()
     lines = first.session.path.read_text().splitlines(keepends=True)
-    first.session.path.write_text("".join(lines[:-2]) + lines[-2][:20])
+    first.session.path.write_text("".join(lines[:4]) + lines[4][:20])
     await make_agent(session="work").send("again")
 
     assert "may or may not have run" in server.results[0]
@@ -103,3 +114,87 @@ def test_an_unwritable_folder_is_a_clear_error(cli, tmp_path):
     assert done.returncode == 1
     assert "Cannot save the session" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+async def test_a_plain_array_of_messages_opens_and_is_left_untouched(make_agent, server, configure):
+    call = {"id": "c1", "type": "function", "function": {"name": "sh", "arguments": '{"command": "ls"}'}}
+    messages = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": [{"type": "text", "text": "list"}]},
+        {"role": "assistant", "content": None, "tool_calls": [call, call | {"id": "c2"}]},
+        {"role": "tool", "tool_call_id": "c1", "content": "a.txt"},
+        {"role": "assistant", "content": "One file."},
+    ]
+    path = write(configure().sessions_dir / "old.json", content := "\ufeff" + json.dumps(messages))
+    await make_agent(session="old").send("thanks")
+
+    assert server.last.texts("system") + server.last.texts("user") == ["Be brief.", "list", "thanks"]
+    assert server.results == ["a.txt", "No result was recorded."]
+    assert path.read_text() == content
+
+
+async def test_kill_9_at_any_moment_loses_nothing_and_repeats_nothing(server, project):
+    rng, commands = random.Random(9), itertools.count()
+    server.answer = lambda _: run(f"echo {next(commands)} >> ran", f"echo {next(commands)} >> ran")
+    command = [sys.executable, "-m", "tui_agent", "--url", server.url, "--mode", "yolo", "--session", "w", "-p", "go"]
+    for _ in range(8):
+        known = len(server.requests)
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+            await until(lambda: len(server.requests) > known)  # noqa: B023
+            await asyncio.sleep(rng.uniform(0, 0.08))
+            process.kill()
+
+    ran = (project / "ran").read_text().split()
+    assert len(ran) == len(set(ran))
+    assert all(after.raw.startswith(before.raw[:-2]) for before, after in itertools.pairwise(server.requests))
+
+
+def test_a_full_disk_is_a_clear_error_and_leaves_the_file_whole(tmp_path, project):
+    session = Session(tmp_path, "work", project)
+    session.append(User("kept"))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(AgentError, match="Free some space"):
+            session.append(User("x" * 2000))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    session.append(User("later"))
+    session.close()
+
+    assert [message.text for message in Session(tmp_path, "work", project).messages] == ["kept", "later"]
+
+
+SAMPLE = Path(__file__).with_name("recordings") / "session-v1.jsonl"
+
+
+async def test_a_session_stored_in_version_1_opens_whole(make_agent, server, configure):
+    write(configure().sessions_dir / "old.jsonl", SAMPLE.read_bytes())
+    agent = make_agent(session="old")
+    await agent.send("next")
+
+    assert [message.type for message in agent.session.messages[:-2]] == [
+        *("user", "reply", "result", "result", "reply"),
+        *("user", "reply"),
+    ]
+    assert server.last.texts("user") == ["Raise the port.", "Thanks.", "next"]
+    assert "Output removed" in server.results[0]
+
+
+@given(st.data())
+def test_a_damaged_file_opens_or_is_a_clear_error(data):
+    content = bytearray(SAMPLE.read_bytes())
+    for _ in range(data.draw(st.integers(1, 3))):
+        at = data.draw(st.integers(0, len(content)))
+        content[at : at + data.draw(st.integers(0, 300))] = data.draw(
+            st.sampled_from([b"", b"\n", b"9", b"-", b'"', b"\xff"])
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        path = write(Path(folder, "x.jsonl"), bytes(content))
+        try:
+            session = Session(Path(folder), "x", Path(folder))
+        except UsageError as error:
+            assert str(path) in str(error)
+        else:
+            session.close()
+            assert sendable(view_of(session))

@@ -1,3 +1,6 @@
 """A full-screen terminal agent for any model server, local ones first."""
 
-__version__ = "0.1.0"
+from tui_agent.api import open_screen, run, tool
+from tui_agent.errors import AgentError
+
+__all__ = ["AgentError", "open_screen", "run", "tool"]

@@ -1,56 +1,67 @@
-"""Builds an agent's parts from the settings, and gives a front end the few things that it can ask for."""
+"""The few things that a front end can ask of an agent."""
 
 import asyncio
 import contextlib
-from typing import Any
+from collections.abc import AsyncIterator
+from dataclasses import replace
 
-from tui_agent.config.values import did_you_mean
 from tui_agent.context.attachments import with_attachments
 from tui_agent.context.conversation import Conversation
-from tui_agent.context.instructions import instructions_for
 from tui_agent.errors import AgentError, UsageError
-from tui_agent.events import FrontEnd
+from tui_agent.events import FrontEnd, Notice
 from tui_agent.loop import run_turn
 from tui_agent.messages import Interrupted, Reply, Result, User
 from tui_agent.providers.connection import connect
 from tui_agent.providers.model import Model
-from tui_agent.providers.server import Window
-from tui_agent.sessions import Session, latest_session
+from tui_agent.sessions import catalogue
+from tui_agent.sessions.session import Session
 from tui_agent.settings import Endpoint, Settings
-from tui_agent.tools.bash import Bash, Sh
+from tui_agent.storage import memory_file
 from tui_agent.tools.gate import Gate
-from tui_agent.tools.tool import Tool
-from tui_agent.tools.toolbox import Toolbox
-from tui_agent.workspace.logs import logs_root
+from tui_agent.workbench import Workbench
 from tui_agent.workspace.rules import Rules
-from tui_agent.workspace.shell import Shell
-
-OUTCOME_UNKNOWN = "The agent was killed before this call returned. It may or may not have run: check before repeating."
 
 
 class Agent:
     def __init__(self, settings: Settings, front_end: FrontEnd, *, has_keyboard: bool = False) -> None:
         """`has_keyboard` says that the front end can type to a command. Without it, commands read end-of-file."""
         self.settings = settings
+        self.endpoint = settings.endpoint
         self.model: Model | None = None
-        self.gate = Gate(settings.mode, Rules(settings.project, settings.allow), front_end)
+        self.gate = Gate("ask", Rules(settings.project, settings.allow), front_end)
         self._front_end = front_end
         self._has_keyboard = has_keyboard
-        self.endpoint = settings.endpoint
         self._connection = contextlib.AsyncExitStack()
         name = settings.session
-        if settings.continue_last and not (name := latest_session(settings.sessions_dir, settings.project)):
+        if settings.continue_last and not (name := catalogue.latest(settings.sessions_dir, settings.project)):
             raise UsageError(f"There is no session to continue in {settings.project}. Start one without -c.")
-        self._open(Session(settings.sessions_dir, name, settings.project))
+        self.bench = self._bench_for(Session(settings.sessions_dir, name, settings.project))
+        self.set_mode(settings.mode)
+
+    @property
+    def session(self) -> Session:
+        return self.bench.session
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.bench.conversation
 
     @property
     def is_unfinished(self) -> bool:
         """Whether the last turn stopped short of an answer."""
-        said = (message for message in reversed(self.session.messages) if not (message.type == "user" and message.run))
+        said = (m for m in reversed(self.session.messages) if not isinstance(m, User) or m.is_typed)
         return (last := next(said, None)) is not None and not isinstance(last, Reply)
 
-    async def set_mode(self, mode: str) -> None:
-        self.gate.mode = mode
+    def set_mode(self, mode: str) -> None:
+        """Auto mode falls back to ask unless its sandbox is seen to work."""
+        try:
+            self.bench.access.confine(mode == "auto")
+        except AgentError as error:
+            self._front_end.emit(Notice(f"The mode is ask, not auto. {error}"))
+            mode = "ask"
+        was_confined, self.gate.mode = self.gate.mode == "auto", mode
+        if was_confined or mode == "auto":  # The shell tool describes itself differently.
+            self.conversation.rebuild()
 
     async def connect(self, endpoint: Endpoint | None = None) -> Model:
         """Switches to this endpoint. If that fails, the model in use stays."""
@@ -59,93 +70,114 @@ class Agent:
             model = await connect(endpoint, self._front_end, cleanup)
             previous, self._connection = self._connection, cleanup.pop_all()
         self.model, self.endpoint = model, endpoint
-        self.shell.hide(endpoint.key)
+        self.bench.shell.hide(endpoint.key)
         await previous.aclose()
         self._front_end.emit(self.conversation.used)
         return model
 
-    async def send(self, text: str) -> Reply | None:
+    async def send(self, text: str, piped: str = "") -> Reply | None:
         """Runs a turn. Returns the answer, or None at `max_iter`. A message that gets no reply is taken back."""
-        message = with_attachments(text, self.settings.project)
-        model = self.model or await self.connect()
+        if not self.model:
+            await self.connect()
+        message = self._compose(text, piped)
         self.conversation.record_all(self.conversation.reports)
+        number = len(self.session.messages)
         self.conversation.record(message)
         try:
-            return await run_turn(self.conversation, model, self._toolbox, self.settings.max_iter)
+            return await self.go_on()
         except AgentError:
-            if self.session.messages[-1] is message:
-                self.conversation.rewind(len(self.session.messages) - 1)
+            later = self.session.messages[number + 1 :]
+            if all(isinstance(one, User) and one.origin == "summary" for one in later):
+                self.conversation.rewind(number, can_redo=False)
             raise
 
     async def go_on(self) -> Reply | None:
         """Picks up a turn that stopped short of an answer."""
         model = self.model or await self.connect()
-        return await run_turn(self.conversation, model, self._toolbox, self.settings.max_iter)
+        async with self._tracking_files():
+            return await run_turn(self.conversation, model, self.bench.toolbox, self.settings.max_iter)
 
     def queue(self, text: str) -> None:
         """Gives the model a message at its next round."""
-        self.conversation.queued.append(with_attachments(text, self.settings.project))
+        self.conversation.queued.append(replace(self._compose(text), origin="queued"))
 
     async def run_command(self, command: str) -> None:
-        """Runs the user's own command, and shows the model what came of it."""
+        """Runs the user's own command, outside any sandbox, and shows the model what came of it."""
 
         def record(result: Result) -> None:
-            self.conversation.record(User(f"I ran: {command}\n{result.text}", run=result.run))
+            self.conversation.record(User(f"I ran: {command}\n{result.text}", run=result.run, origin="command"))
 
-        try:
-            record(await self.shell.run(command))
-        except Interrupted as interruption:
-            assert isinstance(interruption.partial, Result)
-            record(interruption.partial)
-            raise
+        place = self.bench.place
+        async with self._tracking_files(), place.may_change_any_file():
+            try:
+                record(await place.shell.run(command, place.emit, place.token_limit()))
+            except Interrupted as interruption:
+                assert isinstance(interruption.partial, Result)
+                record(interruption.partial)
+                raise
 
     async def open_session(self, name: str | None) -> None:
-        session = Session(self.settings.sessions_dir, name, self.settings.project)
-        await self._close_session()
-        self._open(session)
+        if name != self.session.name:
+            await self._switch_to(Session(self.settings.sessions_dir, name, self.settings.project))
+
+    async def fork(self, keep: int) -> None:
+        """Moves to a new session that starts as a copy of this one's first messages."""
+        fork, entries = Session(self.settings.sessions_dir, None, self.settings.project), self.session.entries
+        fork.header = replace(fork.header, id=self.session.header.id)  # They share their logs.
+        fork.append(self.conversation.instructions, *entries[: len(entries) - len(self.session.entries_from(keep))])
+        await self._switch_to(fork)
 
     async def close(self) -> None:
         try:
-            await self._close_session()
+            await self.bench.close()
         finally:
             await self._connection.aclose()
 
-    def _open(self, session: Session) -> None:
-        self.session = session
-        self.shell = Shell(
-            self.settings.project,
-            logs_root() / session.header.id,
-            self._front_end.emit,
-            has_keyboard=self._has_keyboard,
-            result_limit=lambda: self.conversation.result_limit(),
-            report=lambda report: self.conversation.reports.append(report),
-        )
-        self.shell.hide(self.endpoint.key)
-        runs = (message.run for message in session.messages if not isinstance(message, Reply))
-        self.shell.last_number = max((run.number for run in runs if run), default=0)
-        self._toolbox = Toolbox(self._tools(), self.gate)
-        instructions = instructions_for(self.settings, session.instructions)
-        self.conversation: Conversation = Conversation(
-            session, instructions, self._toolbox.specs, self._window, self._front_end.emit
-        )
-        self.conversation.answer_open_calls(OUTCOME_UNKNOWN)
+    def _compose(self, text: str, piped: str = "") -> User:
+        """Only what the user wrote can name a skill or attach a file. Piped text may be anyone's."""
+        message = with_attachments(text, self.settings.project)
+        if text.startswith("/") and (skill := self.bench.skills.get(text.split()[0][1:])):
+            message = replace(message, attachments=(skill.as_attachment(), *message.attachments))
+        message = replace(message, text="\n\n".join(filter(str.strip, (message.text, piped))))
+        self.conversation.check_fits(message)
+        return message if self.settings.bare or not memory_file().exists() else self._with_memories(message)
 
-    async def _close_session(self) -> None:
+    def _with_memories(self, message: User) -> User:
+        from tui_agent.context.memory import Memories
+
+        sent = (one for one in (*self.session.messages, *self.conversation.queued) if isinstance(one, User))
+        already = {memory.id for one in sent for memory in one.memories}
         try:
-            await self.shell.close()
-            await asyncio.sleep(0)  # Lets the jobs that were just stopped report it.
-            self.conversation.record_all(self.conversation.reports)
+            return replace(message, memories=Memories(self.bench.access.project).recall(message.text, already))
+        except AgentError as error:
+            self._front_end.emit(Notice(str(error)))
+            return message
+
+    @contextlib.asynccontextmanager
+    async def _tracking_files(self) -> AsyncIterator[None]:
+        self.bench.tracker.begin(has_jobs=bool(self.bench.shell.live))
+        try:
+            yield
         finally:
-            self.session.close()
+            ending = asyncio.ensure_future(self.bench.tracker.end())
+            while not ending.done():  # Esc must not cost the means to undo what it stopped.
+                with contextlib.suppress(asyncio.CancelledError):
+                    await asyncio.wait([ending])
+            if checkpoint := ending.result():
+                self.session.append(checkpoint)
 
-    def _tools(self) -> list[Tool[Any]]:
-        if self.settings.bare:
-            return [Sh(self.shell)]
-        available: dict[str, Tool[Any]] = {tool.name: tool for tool in [Bash(self.shell)]}
-        for name in self.settings.tools:
-            if name not in available:
-                raise UsageError(f"There is no tool named {name}. {did_you_mean(name, available)}")
-        return [available[name] for name in self.settings.tools]
+    def _bench_for(self, session: Session) -> Workbench:
+        try:
+            bench = Workbench(
+                session, self.settings, self.gate, self._front_end, lambda: self.model, self._has_keyboard
+            )
+        except AgentError:
+            session.close()
+            raise
+        bench.shell.hide(self.endpoint.key)
+        return bench
 
-    def _window(self) -> Window:
-        return self.model.server.window if self.model else Window()
+    async def _switch_to(self, session: Session) -> None:
+        previous, self.bench = self.bench, self._bench_for(session)
+        self.set_mode(self.gate.mode)
+        await previous.close()

@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from tui_agent import __version__
 from tui_agent.config.resolve import load_settings
 from tui_agent.errors import AgentError, UsageError
 from tui_agent.settings import APIS, DEFAULT_LOCAL_MODEL, DEFAULT_TOOLS, MODES
 from tui_agent.storage import FOLDERS, read_text
 from tui_agent.text import visible
+from tui_agent.version import VERSION
 
 INTERRUPTED = 130
 EXAMPLES = f"""examples:
@@ -38,7 +38,7 @@ def parser() -> Parser:
         allow_abbrev=False,
     )
     root.add_argument("prompt", nargs="*", metavar="PROMPT", help="the first message")
-    root.add_argument("--version", action="version", version=f"tui-agent {__version__}")
+    root.add_argument("--version", action="version", version=f"tui-agent {VERSION}")
 
     add = root.add_argument_group("model").add_argument
     add("--url", help="a base (.../v1), a host or a whole endpoint [AGENT_API_URL]")
@@ -61,6 +61,8 @@ def parser() -> Parser:
     add("--session", metavar="NAME", help="open that session, or start it")
     add("-c", "--continue", dest="continue_last", action="store_true", help="this folder's last session")
 
+    add("-r", "--resume", action="store_true", help="pick a session from a list")
+
     add = root.add_argument_group("without the screen").add_argument
     add("-p", "--print", action="store_true", help="answer PROMPT, plus any piped input, on stdout")
     add("--json", action="store_true", help="with -p: one event a line")
@@ -72,11 +74,13 @@ def run(arguments: list[str]) -> int:
     prompt, is_headless, as_json = " ".join(options.pop("prompt")), options.pop("print"), options.pop("json")
     if as_json and not is_headless:
         raise UsageError("--json needs -p.")
+    if is_headless and options["resume"]:
+        raise UsageError("-r needs the screen. With -p, use -c or --session NAME.")
     if options["system"]:
         options["system"] = read_text(options["system"])
     settings = load_settings(**options)
     if is_headless:
-        from tui_agent.headless.run import run_headless
+        from tui_agent.headless.process import run_headless
 
         return run_headless(settings, prompt, as_json)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):

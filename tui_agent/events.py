@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from tui_agent.messages import Message, Run
+from tui_agent.messages import Fate, Message, Run
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +40,14 @@ class Rewound:
     """Every message after the first `keep` was taken back."""
 
     keep: int
+    fates: dict[int, Fate]
+
+
+@dataclass(frozen=True, slots=True)
+class Marked:
+    """The model is sent these messages differently from now on."""
+
+    fates: dict[int, Fate]
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,11 +66,22 @@ class CommandWaiting:
 
 
 @dataclass(frozen=True, slots=True)
+class Spent:
+    tokens: int = 0
+    cost: float | None = None
+    cached_share: float | None = None  # Of the last request.
+    tokens_per_second: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class ContextUsed:
     tokens: int
     window: int
     estimated: bool  # No count from the server stands behind `tokens`.
     window_guessed: bool
+    compacts_at: int
+    parts: dict[str, int]  # Tokens by kind.
+    spent: Spent
 
     @property
     def percent(self) -> float:
@@ -81,17 +100,27 @@ class Notice:
     text: str
 
 
+@dataclass(frozen=True, slots=True)
+class Inner:
+    """Something that happened inside a call: in a sub-agent, or in a script."""
+
+    call_id: str
+    event: "Event"
+
+
 Event = (
     Requesting
     | Delta
     | Retrying
     | Recorded
     | Rewound
+    | Marked
     | CommandChanged
     | CommandWaiting
     | ContextUsed
     | Progress
     | Notice
+    | Inner
 )
 Emit = Callable[[Event], None]
 
@@ -102,9 +131,10 @@ class Approval:
 
     question: str
     subject: str = ""
-    kind: Literal["command", "plain"] = "plain"
+    kind: Literal["command", "unsandboxed", "change", "plain"] = "plain"  # A change's subject is a diff.
     uncovered: tuple[tuple[int, int], ...] = ()  # The parts of a command that no allow rule covers.
     rule: str = ""  # A suggestion for "always allow".
+    asker: str = ""  # Set when it is not the main agent.
 
 
 @dataclass(frozen=True, slots=True)

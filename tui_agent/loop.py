@@ -10,8 +10,8 @@ async def run_turn(conversation: Conversation, model: Model, tools: Toolbox, max
     """Returns the model's answer, or None if it was still at work after `max_rounds`."""
     try:
         for _ in range(max_rounds):
-            prompt = await conversation.next_prompt()
-            reply = await model.ask(prompt)
+            prompt = await conversation.next_prompt(model)  # Compacts it first if the window is nearly full.
+            reply = await model.ask(prompt, if_too_long=conversation.smaller_prompt)
             conversation.record(reply)
 
             if not reply.calls and not conversation.queued:
@@ -21,7 +21,7 @@ async def run_turn(conversation: Conversation, model: Model, tools: Toolbox, max
                 conversation.record(result)
         return None
 
-    except Interrupted as interruption:  # The user pressed Esc: keep what there is of the reply or the output.
+    except Interrupted as interruption:  # The user pressed Esc: keep what there is of the reply.
         conversation.record(interruption.partial)
         raise
 

@@ -5,6 +5,7 @@ Messages compare by identity, so that anything worked out from one can be cached
 
 import asyncio
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -27,6 +28,12 @@ class Attachment:
 
 
 @dataclass(frozen=True, slots=True)
+class Recalled:
+    id: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Run:
     """A command as it stood at one moment."""
 
@@ -36,6 +43,7 @@ class Run:
     state: Literal["running", "background", "exited", "stopped"] = "running"
     exit_code: int | None = None
     seconds: float = 0
+    stop_reason: str = ""
     sent: tuple[tuple[int, int], ...] = ()  # The byte ranges of its output that the model was given.
 
 
@@ -53,6 +61,13 @@ class Call:
             return None
         return value if isinstance(value, dict) else None
 
+    @property
+    def subject(self) -> str:
+        """The argument that says most about the call."""
+        arguments = self.parsed() or {}
+        subject = arguments.get("command") or arguments.get("path") or next(iter(arguments.values()), None)
+        return subject if isinstance(subject, str) else self.arguments
+
     def replayed(self) -> str:
         """Servers reject a history that holds malformed arguments."""
         return self.arguments if self.parsed() else "{}"
@@ -60,22 +75,31 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    input: int = 0  # Includes `cached`.
+    input: int = 0  # Includes `cached` and `cache_written`.
     output: int = 0
     cached: int = 0
+    cache_written: int = 0
+    cost: float | None = None  # US dollars.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class User:
     text: str
     attachments: tuple[Attachment, ...] = ()
-    run: Run | None = None  # Set when the text reports on a `!command` or on a job that ended.
+    memories: tuple[Recalled, ...] = ()
+    origin: Literal["typed", "queued", "command", "job", "summary"] = "typed"
+    run: Run | None = None  # The `!command`, or the job that ended.
     type: Literal["user"] = "user"
+
+    @property
+    def is_typed(self) -> bool:
+        return self.origin in ("typed", "queued")
 
     @property
     def full_text(self) -> str:
         files = (f'<file path="{file.path}">\n{file.text}\n</file>' for file in self.attachments if not file.image)
-        return "\n\n".join([self.text, *files])
+        remembered = "".join(f"\n{memory.text}" for memory in self.memories)
+        return "\n\n".join([self.text, *files, *filter(None, [remembered and f"<memories>{remembered}\n</memories>"])])
 
     @property
     def images(self) -> list[Image]:
@@ -89,8 +113,10 @@ class Reply:
     calls: tuple[Call, ...] = ()
     ending: Literal["complete", "cut", "interrupted"] = "complete"
     usage: Usage | None = None
+    seconds: float = 0  # From its first token to its last.
     provider: str = ""
     opaque: Json | None = None  # Signatures and the like. Only `provider` is ever sent them.
+    is_rebased: bool | None = None  # Set on a copy that is sent after a history that has since been rewritten.
     type: Literal["reply"] = "reply"
 
 
@@ -104,10 +130,50 @@ class Result:
     call_id: str = ""
     run: Run | None = None
     image: Image | None = None
+    diff: str | None = None
+    seen: dict[str, str] | None = None  # The fingerprint of the file that was read or written, by its path.
+    inner: "tuple[User | Reply | Result, ...]" = ()  # What a sub-agent or a script did. The model is not sent it.
     type: Literal["result"] = "result"
 
 
 Message = User | Reply | Result
+Fate = Literal["kept", "pinned", "stubbed", "dropped", "summarised"]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Marks:
+    """Changes how earlier messages are sent, by their numbers."""
+
+    fates: dict[int, Fate]
+    usage: Usage | None = None  # Of the request for a summary.
+    type: Literal["marks"] = "marks"
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A file before and after, each as a git mode and object id. Empty where the file did not exist."""
+
+    old: str
+    new: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Checkpoint:
+    """What a turn did to the files."""
+
+    store: str = ""
+    changes: dict[str, Change] = field(default_factory=dict)  # By percent-encoded path.
+    not_covered: tuple[str, ...] = ()
+    problem: str = ""  # Why there is no snapshot.
+    type: Literal["checkpoint"] = "checkpoint"
+
+
+def runs_in(messages: Iterable[Message]) -> Iterator[Run]:
+    for message in messages:
+        if isinstance(message, Result):
+            yield from runs_in(message.inner)
+        if not isinstance(message, Reply) and message.run:
+            yield message.run
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,15 +1,19 @@
 """The settings in force. `config` works them out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from tui_agent.storage import FOLDERS
 
 APIS = ("chat", "responses", "anthropic", "ollama")
-MODES = ("ask", "yolo")
-DEFAULT_TOOLS = ("bash",)
+MODES = ("ask", "auto", "yolo")
+DEFAULT_TOOLS = ("bash", "read", "edit", "write", "task", "remember")
 DEFAULT_LOCAL_MODEL = "ggml-org/Qwen3.5-4B-GGUF"
+
+ToolMaker = Callable[[Any], Any]  # Makes a tool, given the place where it works.
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,10 @@ class Settings:
     max_iter: int = 50
     system: str | None = None  # The text given with --system.
     tools: tuple[str, ...] = DEFAULT_TOOLS
+    custom_tools: tuple[ToolMaker, ...] = ()
+    download_vocabulary: bool = True
     bare: bool = False
     session: str | None = None
     continue_last: bool = False
+    resume: bool = False
     sessions_dir: Path = field(default_factory=lambda: FOLDERS.user_data_path / "sessions")

@@ -8,19 +8,40 @@ from typing import Any
 from platformdirs import PlatformDirs
 
 from tui_agent.errors import AgentError, UsageError, reason
+from tui_agent.text import byte_size
 
 FOLDERS = PlatformDirs("tui-agent")
 STATE_VERSION = 1
+TEXT_LIMIT = 64_000_000
 
 
 def read_text(path: Path) -> str:
     """A file that the user wrote by hand."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(TEXT_LIMIT + 1)
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {reason(error)}.") from None
+    if len(text) > TEXT_LIMIT:
+        raise UsageError(f"{path} is over {byte_size(TEXT_LIMIT)}. Shorten it.")
+    if "\0" in text:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    return text
+
+
+def entry_named(folder: Path, name: str) -> Path | None:
+    """The file of this name in any letter case."""
+    try:
+        names = sorted(entry for entry in os.listdir(folder) if entry.lower() == name.lower())  # noqa: PTH208
+    except OSError:
+        return None
+    return next((folder / one for one in ([name] if name in names else names) if (folder / one).is_file()), None)
+
+
+def memory_file() -> Path:
+    return FOLDERS.user_data_path / "memory.sqlite"
 
 
 def open_private(path: Path, flags: int) -> int:

@@ -48,6 +48,12 @@ def one_line(text: str, limit: int = 200) -> str:
     return visible(line if len(line) <= limit else line[: limit - 1] + "…")
 
 
+def fenced(text: str, language: str = "") -> str:
+    """As a Markdown code block that nothing in the text can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip(chr(10))}\n{fence}"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

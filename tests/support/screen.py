@@ -8,6 +8,7 @@ from textual.keys import _character_to_key
 
 from tests.support.system import until
 from tui_agent.ui.app import AgentApp
+from tui_agent.ui.approvals import BOUNCE
 
 
 class Screen:
@@ -54,6 +55,7 @@ class Screen:
         approvals = self.app.approvals
         await self.until(lambda: approvals.dialog and approvals.dialog.shown_at < float("inf"))
         await self.shows(*texts)
+        await asyncio.sleep(BOUNCE)
 
     async def answer(self, letter):
         """Presses a letter alone, and waits for it to count."""

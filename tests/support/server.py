@@ -45,6 +45,10 @@ def call(name, **arguments):
     return Say("", [(name, arguments)])
 
 
+def tool(name, **arguments):
+    return name, arguments
+
+
 def sse(*events):
     return Raw(b"".join(frame("chat", event) for event in events))
 

@@ -97,3 +97,40 @@ async def test_a_long_command_can_be_read_whole_and_the_panes_scroll_behind_it(a
         await screen.press("end", "pageup")
 
         await screen.shows("echo 299 <U+202E><U+200B>␍ end", "more below (End)")
+
+
+async def test_a_slowly_typed_word_does_not_become_an_edit(asking, server, project):
+    server.script(run("touch x"))
+    async with asking() as screen:
+        await screen.send("go")
+        await screen.asks("touch x")
+        await screen.answer("e")
+        await screen.send("rm no")
+
+        await screen.until(lambda: screen.app.driver.queued == ["erm no"])
+        assert not list(project.iterdir())
+
+
+async def test_a_double_enter_approves_one_call(asking, server, project, monkeypatch):
+    server.script(run("touch a", "touch b"))
+    async with asking() as screen:
+        await screen.send("go")
+        await screen.asks("touch a")
+        await screen.press("enter")
+        monkeypatch.setattr(approvals, "BOUNCE", 1000)
+        await screen.asks("│ $ touch b")
+        await screen.press("enter")
+        await screen.asks("│ $ touch b")
+
+        assert not (project / "b").exists()
+
+
+async def test_it_waits_for_an_open_search_line(asking, server, monkeypatch):
+    monkeypatch.setattr(approvals, "TYPING_PAUSE", 0)
+    server.script(Say("", ["touch x"], until=(release := threading.Event())))
+    async with asking() as screen:
+        await screen.send("go")
+        await screen.press("ctrl+o", "/", "5")
+        release.set()
+
+        await screen.shows("waits until you stop typing")

@@ -112,3 +112,13 @@ def test_a_log_has_the_same_pieces_forwards_backwards_and_by_search(bits):
 
         assert forwards == backwards[::-1]
         assert found == {document.piece_at(at) for at in range(len(data)) if data.startswith(b"needle", at)}
+
+
+def test_a_list_goes_on_after_a_code_block():
+    rows = rows_of("1. a\n   ```\n   code\n   ```\n\n   more\n2. b\n   - c")
+
+    assert [row.rstrip() for row in rows if row.strip()] == ["1. a", "   code", "   more", "2. b", "   • c"]
+
+
+def test_names_and_products_are_not_emphasis():
+    assert rows_of("__init__.py is 2*3*4, *really*") == ["__init__.py is 2*3*4, really"]

@@ -87,3 +87,15 @@ async def test_a_card_opens_its_output_which_can_be_copied_and_maximised(start, 
 
         await screen.until(lambda: "Conversation" not in screen.text)
         assert screen.app.clipboard == "a\tb\n"
+
+
+async def test_a_password_typed_in_the_prompt_by_mistake_goes_nowhere(start, server):
+    server.script(run("read -sp Password:"))
+    async with start() as screen:
+        await screen.send("go")
+        await screen.shows("Waiting for input?")
+        await screen.send("hunter2")
+        await screen.shows("Not sent")
+        await screen.press("ctrl+c")
+
+        assert (screen.app.driver.queued, b"hunter2" in everything_stored()) == ([], False)

@@ -82,3 +82,12 @@ async def test_the_theme_is_remembered(start):
         await screen.pilot.pause()
     async with start() as screen:
         assert not screen.app.current_theme.dark
+
+
+async def test_backspace_takes_a_folded_paste_whole(start):
+    async with start() as screen:
+        await screen.type("see ")
+        await screen.paste("line\n" * 50)
+        await screen.press("backspace")
+
+        assert screen.app.prompt.text == "see "

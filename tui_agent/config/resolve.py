@@ -12,15 +12,24 @@ from tui_agent.errors import UsageError
 from tui_agent.settings import HOSTED, Endpoint, Settings
 from tui_agent.storage import FOLDERS, read_text
 
-VARIABLES = {"url": "AGENT_API_URL", "key": "AGENT_API_KEY", "model": "AGENT_MODEL", "max_iter": "AGENT_MAX_ITER"}
+VARIABLES = {
+    "url": "AGENT_API_URL",
+    "key": "AGENT_API_KEY",
+    "model": "AGENT_MODEL",
+    "max_iter": "AGENT_MAX_ITER",
+    "download_vocabulary": "AGENT_DOWNLOAD_VOCABULARY",
+}
 CHECKS = ENDPOINT | GENERAL
+UNCHECKED = ("project", "system", "bare", "custom_tools", "session", "continue_last", "resume")
 Values = dict[str, Any]
 
 
 def load_settings(**options: Any) -> Settings:
     """`options` are named as on the command line. Those that are None count as not given."""
     given = {name: value for name, value in options.items() if value is not None}
-    unchecked = {name: given.pop(name) for name in list(given) if name not in CHECKS}
+    unchecked = {name: given.pop(name) for name in UNCHECKED if name in given}
+    if "project" in unchecked:
+        unchecked["project"] = Path(unchecked["project"]).resolve()
     given = checked(given, CHECKS, lambda name: f"--{name.replace('_', '-')}")
     exported = {name: value for name, variable in VARIABLES.items() if (value := os.getenv(variable, "").strip())}
     variables = checked(exported, CHECKS, VARIABLES.__getitem__)

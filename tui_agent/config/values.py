@@ -64,8 +64,12 @@ def one_of(choices: Collection[str]) -> Check:
     return check
 
 
+def yes_or_no(value: Any) -> bool:
+    return bool(one_of(("true", "false"))(value) == "true")
+
+
 def texts(value: Any) -> tuple[str, ...]:
-    if not isinstance(value, list):
+    if not isinstance(value, list | tuple):
         raise ValueError('a list, such as ["git status", "ls"]')
     return tuple(map(text, value))
 
@@ -91,6 +95,7 @@ GENERAL: dict[str, Check] = {
     "allow": texts,
     "max_iter": positive,
     "tools": names,
+    "download_vocabulary": yes_or_no,
 }
 SECRET = ("key", "headers", "url")
 

@@ -1,44 +1,75 @@
 """The conversation as the loop sees it: what to send next, and where to record what happens."""
 
+import asyncio
 from collections.abc import Callable
 
-from tui_agent.context import tokens
-from tui_agent.events import ContextUsed, Emit, Recorded, Rewound
-from tui_agent.messages import Message, Prompt, Reply, Result, ToolSpec, User
+from tui_agent.context import compaction
+from tui_agent.context.spending import Spending
+from tui_agent.context.tally import Tally
+from tui_agent.context.tokenizer import Tokenizer
+from tui_agent.context.view import View, exchanges, sendable, view_of
+from tui_agent.errors import AgentError
+from tui_agent.events import ContextUsed, Emit, Marked, Recorded, Rewound
+from tui_agent.messages import Fate, Marks, Message, Prompt, Reply, Result, ToolSpec, Usage, User
+from tui_agent.providers.model import Model
 from tui_agent.providers.server import Window
-from tui_agent.sessions import Instructions, Rewind, Session
+from tui_agent.sessions.history import History
+from tui_agent.sessions.records import Instructions, Redo, Rewind
+
+NEAR_THE_LIMIT = 0.7  # Of the window. From here on, a request waits for exact counts...
+COUNTING_PATIENCE = 2  # ...for this many seconds.
 
 
 class Conversation:
     def __init__(
         self,
-        session: Session,
+        history: History,
         instructions: Instructions,
-        tools: list[ToolSpec],
+        tools: Callable[[], list[ToolSpec]],
         window: Callable[[], Window],
+        tokenizer: Tokenizer,
         emit: Emit,
     ) -> None:
-        self.session = session
+        self.history = history
+        self.instructions = instructions
+        self.window = window
+        self.emit = emit
+        self.tally = Tally(tokenizer)
+        self.view: View = {}
         self.queued: list[User] = []  # What the user sent during this round.
         self.reports: list[User] = []  # Jobs that ended. They wait for the next request, and do not cause one.
-        self._instructions = instructions
-        self._tools = tools
-        self._window = window
-        self._emit = emit
-        self._recount()
+        self._describe_tools = tools
+        self._spending = Spending(history.entries)
+        self._counting: asyncio.Task[None] | None = None
+        self.rebuild()
 
-    async def next_prompt(self) -> Prompt:
+    async def next_prompt(self, model: Model) -> Prompt:
         self.record_all(self.reports)
         self.record_all(self.queued)
-        return Prompt(self._instructions.text, self._tools, self.session.messages)
+        if self.tally.total > NEAR_THE_LIMIT * self.window().tokens and self._counting:
+            await asyncio.wait([self._counting], timeout=COUNTING_PATIENCE)
+        if self.tally.total > compaction.threshold(self.window().tokens):
+            await compaction.compact(self, model)
+        return self._prompt()
+
+    async def smaller_prompt(self, model: Model) -> Prompt | None:
+        """For when the server says that the last one overflowed. None if nothing more can go."""
+        return self._prompt() if await compaction.after_overflow(self, model) else None
 
     def record(self, message: Message) -> None:
-        if self.session.instructions != self._instructions:
-            self.session.append(self._instructions)
-        self.session.append(message)
-        self._count(message)
-        self._emit(Recorded(message))
-        self._emit(self.used)
+        if self.history.instructions != self.instructions:
+            self.history.append(self.instructions)
+        self.history.append(message)
+        self.view[len(self.history.messages) - 1] = message
+        self.tally.add(message)
+        self._spending.add(message)
+        self.emit(Recorded(message))
+        self.emit(self.used)
+        window, unconfirmed = self.window().tokens, self.tally.unconfirmed
+        is_in_doubt = unconfirmed > max(self.tally.total / 3, window / 10)
+        is_uncounted = isinstance(message, Reply) and self.tally.is_estimate and message.ending == "complete"
+        if is_in_doubt or is_uncounted or self.tally.total > NEAR_THE_LIMIT * window:
+            self.count_exactly()
 
     def record_all(self, waiting: list[User]) -> None:
         while waiting:
@@ -47,38 +78,86 @@ class Conversation:
 
     def answer_open_calls(self, text: str) -> None:
         answered = set()
-        for message in reversed(self.session.messages):
+        for message in reversed(self.history.messages):
             if not isinstance(message, Result):
-                calls = message.calls if isinstance(message, Reply) else ()
-                for call in calls:
+                for call in message.calls if isinstance(message, Reply) else ():
                     if call.id not in answered:
                         self.record(Result(text, "interrupted", call.id))
                 return
             answered.add(message.call_id)
 
-    def rewind(self, keep: int) -> None:
-        self.session.append(Rewind(keep))
-        self._recount()
-        self._emit(Rewound(keep))
-        self._emit(self.used)
+    def check_fits(self, message: User) -> None:
+        tokens, window = self.tally.of(message), self.window()
+        if window.source != "guess" and tokens > (room := window.tokens - sum(self.tally.fixed_parts.values())):
+            raise AgentError(
+                f"That message is about {tokens:,} tokens, and the model's window has room for "
+                f"{max(0, room):,}. Shorten it, or name it as a file."
+            )
+
+    def mark(self, fates: dict[int, Fate], usage: Usage | None = None) -> None:
+        if fates:
+            self.history.append(marks := Marks(fates, usage))
+            self._spending.add(marks)
+            self.emit(Marked(fates))
+            self.rebuild()
+
+    def steer(self, number: int, fate: Fate) -> None:
+        """The user's own drop, restore or pin. A reply takes its results along, and a result needs its reply."""
+        exchange = next(one for one in exchanges(self.history.messages) if number in one)
+        if number == exchange[0] and fate != "pinned":
+            others = [n for n in exchange if self.history.fates.get(n) != "pinned"]
+        else:
+            others = (
+                [exchange[0]] if fate != "dropped" and self.history.fates.get(exchange[0], "kept") != "pinned" else []
+            )
+        self.mark(dict.fromkeys(others, "kept" if fate == "pinned" else fate) | {number: fate})
+
+    def rewind(self, keep: int, can_redo: bool = True) -> None:
+        self.history.append(Rewind(keep, can_redo))
+        self.emit(Rewound(keep, dict(self.history.fates)))
+        self.rebuild()
+
+    def redo(self) -> None:
+        known = len(self.history.messages)
+        self.history.append(Redo())
+        for message in self.history.messages[known:]:
+            self.emit(Recorded(message))
+        self.emit(Marked(dict(self.history.fates)))
+        self.rebuild()
+
+    def rebuild(self) -> None:
+        """For when anything but the end has changed, the tools included."""
+        self.view, self.tools = view_of(self.history), self._describe_tools()
+        trusted = set(self.history.messages[self.history.rewritten_at :])
+        self.tally.reset(self.instructions.text, self.tools, self.view.values(), trusted)
+        if self.history.messages:
+            self.emit(self.used)
+
+    def count_exactly(self, everything: bool = False) -> None:
+        """In the background. The meter follows when the counts are in."""
+
+        async def count() -> None:
+            while await self.tally.refine(everything):
+                self.emit(self.used)
+
+        if not self._counting or self._counting.done():
+            self._counting = asyncio.create_task(count())
+
+    async def close(self) -> None:
+        if self._counting and self._counting.cancel():
+            await asyncio.wait([self._counting])
 
     @property
     def used(self) -> ContextUsed:
-        window = self._window()
-        return ContextUsed(self._tokens, window.tokens, self._estimated, window.source == "guess")
+        window, tally = self.window(), self.tally
+        limit, is_guess = compaction.threshold(window.tokens), window.source == "guess"
+        return ContextUsed(
+            tally.total, window.tokens, tally.is_estimate, is_guess, limit, tally.parts, self._spending.now
+        )
 
     def result_limit(self) -> int:
-        """The characters that one tool result may take: about an eighth of the window."""
-        return min(max(self._window().tokens // 2, 1_500), 16_000)
+        """The tokens that one tool result may take. At this share, compaction comes less than one round in ten."""
+        return min(max(self.window().tokens // 24, 300), 4000)
 
-    def _recount(self) -> None:
-        self._tokens = tokens.in_text(self._instructions.text) + tokens.in_tools(self._tools)
-        self._estimated = True
-        for message in self.session.messages:
-            self._count(message)
-
-    def _count(self, message: Message) -> None:
-        if isinstance(message, Reply) and message.usage and message.usage.input:
-            self._tokens, self._estimated = message.usage.input + message.usage.output, False
-        else:
-            self._tokens += tokens.in_message(message)
+    def _prompt(self) -> Prompt:
+        return Prompt(self.instructions.text, self.tools, sendable(self.view))

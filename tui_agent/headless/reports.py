@@ -1,16 +1,21 @@
 """Words events for -p: as progress lines for a person, or as JSON for a program."""
 
 import re
+import textwrap
 from dataclasses import asdict
 
-from tui_agent.events import CommandChanged, ContextUsed, Event, Notice, Progress, Recorded, Retrying
-from tui_agent.messages import Json, Reply, Result
+from tui_agent.events import CommandChanged, ContextUsed, Event, Inner, Notice, Progress, Recorded, Retrying
+from tui_agent.messages import Json, Reply, Result, User
 from tui_agent.text import duration, one_line
+
+UNPRINTED = ("opaque", "is_rebased", "seen", "inner")
 
 
 def as_json(event: Event) -> Json:
+    if isinstance(event, Inner):
+        return {"type": "inner", "call_id": event.call_id, "event": as_json(event.event)}
     if isinstance(event, Recorded):
-        return {name: value for name, value in asdict(event.message).items() if name != "opaque"}
+        return {name: value for name, value in asdict(event.message).items() if name not in UNPRINTED}
     name = re.sub(r"(?<=.)([A-Z])", r"_\1", type(event).__name__).lower()
     extra = {"percent": round(event.percent, 1)} if isinstance(event, ContextUsed) else {}
     return {"type": name, **asdict(event), **extra}
@@ -21,8 +26,13 @@ def as_progress(event: Event) -> str:
     match event:
         case Recorded(Reply() as reply):
             thought = f"(thinking) {reply.reasoning.strip()}" if reply.reasoning.strip() else ""
-            return "\n".join(filter(None, [thought, reply.text.strip() if reply.calls else ""]))
-        case Recorded(Result(run=None) as result):
+            calls = [f"{call.name} {one_line(call.subject)}" for call in reply.calls if call.name not in ("bash", "sh")]
+            return "\n".join(filter(None, [thought, reply.text.strip() if reply.calls else "", *calls]))
+        case Recorded(User(memories=memories)):
+            return "\n".join(f"Remembered: {memory.text}" for memory in memories)
+        case Inner(event=inner):
+            return textwrap.indent(as_progress(inner), "    ")
+        case Recorded(Result(run=None) as result) if result.status != "ok":
             return f"  {result.status}: {one_line(result.text)}"
         case CommandChanged(run) if run.state == "running":
             return f"$ {run.command}"

@@ -40,7 +40,7 @@ class Anthropic(Wire):
             for call in reply.calls
         ]
         blocks = said + calls
-        if own := self.opaque(reply).get("blocks"):
+        if not reply.is_rebased and (own := self.opaque(reply).get("blocks")):  # Signatures are bound to the prefix.
             in_order = iter(calls)
             blocks = [next(in_order) if block["type"] == "tool_use" else block for block in own]
         answers = [
@@ -127,8 +127,9 @@ class AnthropicDraft(Draft):
     def _count(self, holder: Json) -> None:
         self._counts |= {name: value for name, value in (holder.get("usage") or {}).items() if value is not None}
         cached = self._counts.get("cache_read_input_tokens", 0)
-        fresh = self._counts.get("input_tokens", 0) + self._counts.get("cache_creation_input_tokens", 0)
-        self.usage = usage_of(fresh + cached, self._counts.get("output_tokens"), cached)
+        written = self._counts.get("cache_creation_input_tokens", 0)
+        total = self._counts.get("input_tokens", 0) + written + cached
+        self.usage = usage_of(total, self._counts.get("output_tokens"), cached, written)
 
     def _finish(self) -> None:
         self.ending = "complete" if self._stop_reason in FINISHED else "cut"

@@ -88,7 +88,9 @@ class ChatDraft(Draft):
         choice = (event.get("choices") or [{}])[0]
         if usage := event.get("usage") or choice.get("usage"):
             cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-            self.usage = usage_of(usage.get("prompt_tokens"), usage.get("completion_tokens"), cached)
+            self.usage = usage_of(
+                usage.get("prompt_tokens"), usage.get("completion_tokens"), cached, cost=usage.get("cost")
+            )
         self._feed_message(choice.get("delta") or choice.get("message") or {})
         finish = choice.get("finish_reason")
         if finish != "error" and (finish or ("message" in choice and "delta" not in choice)):

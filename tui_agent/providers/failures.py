@@ -77,7 +77,7 @@ def failure(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, st
     elif status in (401, 403) or mentions(BAD_KEY):
         error = BadKey(f"{said} {'Check the key in' if endpoint.key else 'No key was sent: set'} AGENT_API_KEY.")
     elif mentions(OVERFLOW):
-        error = ContextOverflow(f"{said} Start a new session, or give the server a larger context window.")
+        error = ContextOverflow(f"{said} Drop something (Ctrl+G), shorten the message, or serve a larger window.")
         error.window = next((int(m[1]) for pattern in WINDOW_IN_OVERFLOW if (m := re.search(pattern, body))), None)
     elif status == 404 or mentions(r"model_not_found"):
         error = ServerError(f"{said} Check --model and --url.")

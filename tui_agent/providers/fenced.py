@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from tui_agent.messages import Attachment, Call, Message, Prompt, Reply, Result, ToolSpec, User
 from tui_agent.providers.wire import new_call_id
+from tui_agent.text import fenced
 
 HOW_TO_RUN = (
     "To run a command, end your reply with one ```bash block. Its output comes back in the next message. "
@@ -54,5 +55,4 @@ def _written(call: Call) -> str:
     command = (call.parsed() or {}).get("command")
     if not isinstance(command, str):
         return f"[Called {call.name} with {call.arguments}]"
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", command))])
-    return f"{fence}bash\n{command}\n{fence}"
+    return fenced(command, "bash")

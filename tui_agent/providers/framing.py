@@ -41,6 +41,8 @@ class Framer:
     def _end_line(self, events: list[Json]) -> None:
         line = self._line.removeprefix(b"\xef\xbb\xbf").strip()
         self._line.clear()
+        if line.startswith(b"<"):
+            raise ServerError("The server answered with a web page, not a reply. Check --url.")
         if not line:
             return self._flush(events)
         if line.startswith((b":", b"event:", b"id:", b"retry:")):

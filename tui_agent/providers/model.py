@@ -5,6 +5,7 @@ import contextlib
 import json
 import random
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from tui_agent.events import Emit, Notice, Requesting, Retrying
@@ -32,6 +33,8 @@ WORKAROUNDS: dict[Feature, str] = {
     "images": "This model cannot see images, so they are left out.",
 }
 
+Shrink = Callable[["Model"], Awaitable[Prompt | None]]
+
 
 class Model:
     def __init__(self, server: Server, transport: Transport, emit: Emit) -> None:
@@ -41,7 +44,11 @@ class Model:
         self._wire = WIRES[server.api](server)
         self._stand_ins: dict[Message, Message] = {}  # What is sent in place of a message that the server refuses.
 
-    async def ask(self, prompt: Prompt) -> Reply:
+    def sibling(self, emit: Emit) -> "Model":
+        """The same model and connection, for another conversation."""
+        return Model(self.server, self._transport, emit)
+
+    async def ask(self, prompt: Prompt, if_too_long: "Shrink | None" = None) -> Reply:
         retries, started = 0, time.monotonic()
         while True:
             try:
@@ -49,7 +56,9 @@ class Model:
             except ContextOverflow as overflow:
                 if overflow.window:
                     self.server.window = Window(overflow.window, "server")
-                raise
+                if not (smaller := if_too_long and await if_too_long(self)):
+                    raise
+                prompt = smaller
             except ServerError as error:
                 if error.refused and self._work_around(error.refused, prompt):
                     continue
@@ -67,6 +76,10 @@ class Model:
             raise
         if not draft.ending:
             raise ServerError(f"{self.server.endpoint.host} ended its reply early.", transient=True)
+        if self.server.is_priced and draft.usage and draft.usage.cost is None:
+            from tui_agent.providers.prices import cost
+
+            draft.usage = replace(draft.usage, cost=cost(self.server.model, draft.usage))
         reply = draft.reply(self.server.identity)
         return fenced.with_fenced_call(reply, prompt.tools) if "tools" in self.server.lacks else reply
 

@@ -65,7 +65,9 @@ class Probe:
         if len(names) == 1:
             return names[0]
         choice = f"has {len(names)} models ({one_line(', '.join(names), 300)})" if names else "lists no models"
-        raise ModelNeeded(f"{self._endpoint.host} {choice}. Name one with --model.")
+        raise ModelNeeded(
+            f"{self._endpoint.host} {choice}. {'Name' if names else 'Check --url, or name'} one with --model."
+        )
 
     async def _describe_ollama(self, server: Server) -> None:
         try:
@@ -108,11 +110,16 @@ class Probe:
 
         if not self._hosted and (_at(entry, "owned_by") == "llamacpp" or not served):
             served = await self._ask_llama_cpp(server) or served or await self._ask_lm_studio(server.model)
+        is_told = isinstance(served, int) and served > 0
+        listed = None
+        if self._hosted or not (is_told or self._endpoint.context_window):
+            listed = await asyncio.to_thread(_window_in_table, server.model)
+        server.is_priced = bool(listed or self._hosted)
         if self._endpoint.context_window:
             server.window = Window(self._endpoint.context_window, "setting")
-        elif isinstance(served, int) and served > 0:
+        elif is_told and served:
             server.window = Window(served, "server")
-        elif listed := await asyncio.to_thread(_window_in_table, server.model):
+        elif listed:
             server.window = Window(listed, "table")
 
     async def _ask_llama_cpp(self, server: Server) -> Any:
@@ -178,9 +185,6 @@ def _at(value: Any, path: str) -> Any:
 
 
 def _window_in_table(model: str) -> int | None:
-    from genai_prices import Usage, calc_price
+    from tui_agent.providers.prices import listed_window
 
-    try:
-        return calc_price(Usage(), model.rpartition("/")[2]).model.context_window
-    except LookupError:
-        return None
+    return listed_window(model)

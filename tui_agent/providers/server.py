@@ -21,6 +21,7 @@ class Server:
     api: str
     model: str
     window: Window = field(default_factory=Window)
+    is_priced: bool = False
     max_output: int | None = None
     thinking: Literal["adaptive", "enabled"] | None = None
     lacks: set[Feature] = field(default_factory=set)  # From what it says of itself, and from what it refuses.

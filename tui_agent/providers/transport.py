@@ -9,12 +9,12 @@ from typing import Any
 
 import httpx
 
-from tui_agent import __version__
 from tui_agent.errors import UsageError, reason
 from tui_agent.messages import Json
 from tui_agent.providers.failures import ServerError, failure
 from tui_agent.providers.framing import Framer
 from tui_agent.settings import Endpoint
+from tui_agent.version import VERSION
 
 TIMEOUT = httpx.Timeout(10, read=1800, write=600)  # A local model can be silent for minutes while it reads a prompt.
 ERROR_BODY_LIMIT = 1 << 16
@@ -51,7 +51,7 @@ class Transport:
         self._client = http_client(
             endpoint.url,
             params=self._home.params,
-            headers={"user-agent": f"tui-agent/{__version__}", "content-type": "application/json", **endpoint.headers},
+            headers={"user-agent": f"tui-agent/{VERSION}", "content-type": "application/json", **endpoint.headers},
             event_hooks={"request": [self._stay_home]},
         )
 
@@ -74,8 +74,6 @@ class Transport:
                 self._has_answered = True
                 if not response.is_success:
                     raise failure(self._endpoint, response.status_code, await _error_text(response), response.headers)
-                if "html" in response.headers.get("content-type", ""):
-                    raise ServerError(f"{self._endpoint.host} answered with a web page, not a reply. Check --url.")
                 framer, started, paused = Framer(), time.monotonic(), 0.0
                 async for chunk in response.aiter_bytes():
                     arrived = time.monotonic()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -36,6 +37,7 @@ class Draft(ABC):
         self._parts: dict[Part, list[str]] = {"reasoning": [], "text": [], "arguments": []}
         self._shown = dict.fromkeys(self._parts, 0)
         self._size = 0
+        self._first_token_at = 0.0
 
     @abstractmethod
     def feed(self, event: Json) -> None: ...
@@ -50,6 +52,7 @@ class Draft(ABC):
         if text:
             self._parts[part].append(text)
             self._size += len(text)
+            self._first_token_at = self._first_token_at or time.monotonic()
         if self._size > REPLY_LIMIT:
             raise ServerError(f"The reply passed {byte_size(REPLY_LIMIT)}. The model may be looping: try again.")
 
@@ -79,7 +82,9 @@ class Draft(ABC):
             calls[draft.id] = Call(*fields)
         opaque = json.loads(well_formed(json.dumps(self.opaque(), ensure_ascii=False)))
         text, reasoning = self.whole("text"), self.whole("reasoning")
-        return Reply(text, reasoning, tuple(calls.values()), self.ending or "complete", self.usage, provider, opaque)
+        seconds = round(time.monotonic() - self._first_token_at, 3) if self._first_token_at else 0
+        ending = self.ending or "complete"
+        return Reply(text, reasoning, tuple(calls.values()), ending, self.usage, seconds, provider, opaque)
 
 
 class Wire(ABC):
@@ -172,8 +177,13 @@ def present(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value}
 
 
-def usage_of(input: Any, output: Any, cached: Any = 0) -> Usage:
-    return Usage(int(input or 0), int(output or 0), int(cached or 0))
+def usage_of(input: Any, output: Any, cached: Any = 0, cache_written: Any = 0, cost: Any = None) -> Usage:
+    input, output, cached, cache_written = (
+        min(max(int(n or 0), 0), 1 << 40) for n in (input, output, cached, cache_written)
+    )
+    return Usage(
+        input, output, cached, cache_written, cost if isinstance(cost, int | float) and 0 <= cost < 1e9 else None
+    )
 
 
 def new_call_id() -> str:

@@ -1,13 +1,16 @@
 """The shell tools: `bash`, and `sh` for --bare."""
 
-from functools import partial
+from dataclasses import replace
 from typing import TypeVar
 
 from pydantic import Field
 
 from tui_agent.events import Approval
+from tui_agent.messages import Result, ToolSpec
 from tui_agent.tools.tool import Action, Arguments, Tool, ToolError
-from tui_agent.workspace.shell import DEFAULT_TIMEOUT, Shell
+from tui_agent.workspace.shell import DEFAULT_TIMEOUT
+
+CONFINED = " It is sandboxed: no network, and only the project (not .git) and $TMPDIR are writable."
 
 
 class ShArguments(Arguments):
@@ -17,20 +20,38 @@ class ShArguments(Arguments):
 class BashArguments(ShArguments):
     timeout: float = Field(DEFAULT_TIMEOUT, gt=0, description="Seconds, default 120; then it becomes a background job")
     background: bool = False
+    unsandboxed: bool = Field(False, description="Asks the user")
 
 
 A = TypeVar("A", bound=ShArguments)
 
 
 class ShellTool(Tool[A]):
-    def __init__(self, shell: Shell) -> None:
-        self._shell = shell
-
-    def prepare(self, arguments: A) -> Action:
-        if "\0" in arguments.command:
+    async def prepare(self, arguments: A, call_id: str) -> Action:
+        options = arguments.model_dump()
+        command, wants_out, sandbox = (
+            options.pop("command"),
+            options.pop("unsandboxed", False),
+            self.place.access.sandbox,
+        )
+        if "\0" in command:
             raise ToolError("A command cannot hold a NUL character. Write it as an escape, such as printf '\\0'.")
-        run = partial(self._shell.run, arguments.command, **arguments.model_dump(exclude={"command"}))
-        return Action(run, Approval("Run this command?", arguments.command, "command"))
+
+        async def run() -> Result:
+            place, inside = self.place, None if wants_out else sandbox
+            async with place.may_change_any_file():
+                return await place.shell.run(command, place.emit, place.token_limit(), sandbox=inside, **options)
+
+        if not sandbox:
+            return Action(run, Approval("Run this command?", command, "command"))
+        return Action(run, Approval("Run this outside the sandbox?", command, "unsandboxed") if wants_out else None)
+
+    def spec(self) -> ToolSpec:
+        spec = super().spec()
+        if self.place.access.sandbox:
+            return replace(spec, description=spec.description + CONFINED)
+        spec.schema["properties"].pop("unsandboxed", None)
+        return spec
 
 
 class Bash(ShellTool[BashArguments]):

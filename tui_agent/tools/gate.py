@@ -1,8 +1,10 @@
 """Decides whether an action may happen: by the mode, by the allow rules, or by asking the user."""
 
+import asyncio
 from dataclasses import replace
 
-from tui_agent.events import Approval, Decision, FrontEnd
+from tui_agent.errors import AgentError
+from tui_agent.events import Approval, Decision, FrontEnd, Notice
 from tui_agent.workspace.rules import Rules
 
 
@@ -11,17 +13,25 @@ class Gate:
         self.mode = mode
         self.rules = rules
         self._front_end = front_end
+        self._one_at_a_time = asyncio.Lock()
 
-    async def decide(self, request: Approval | None) -> Decision:
+    async def decide(self, request: Approval | None, asker: str) -> Decision:
         if request is None or self.mode == "yolo":
             return Decision(True)
-        if request.kind == "command":
-            verdict = self.rules.judge(request.subject)
-            if not verdict.uncovered:
-                return Decision(True)
-            marks = verdict.uncovered if verdict.is_partly_covered else ()
-            request = replace(request, uncovered=marks, rule=verdict.suggestion)
-        decision = await self._front_end.ask(request)
-        if decision.rule:
+        async with self._one_at_a_time:
+            if request.kind == "command":
+                verdict = self.rules.judge(request.subject)
+                if not verdict.uncovered:
+                    return Decision(True)
+                marks = verdict.uncovered if verdict.is_partly_covered else ()
+                request = replace(request, uncovered=marks, rule=verdict.suggestion)
+            decision = await self._front_end.ask(replace(request, asker=asker))
+            if decision.rule:
+                self._add_rule(decision)
+            return decision
+
+    def _add_rule(self, decision: Decision) -> None:
+        try:
             self.rules.add(decision.rule, decision.rule_scope)
-        return decision
+        except AgentError as error:
+            self._front_end.emit(Notice(f"The rule was not kept. {error}"))

@@ -2,13 +2,35 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from typing import Annotated, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
-from tui_agent.events import Approval
+from tui_agent.events import Approval, Emit
 from tui_agent.messages import Json, Result, ToolSpec
+from tui_agent.workspace.access import Access
+from tui_agent.workspace.shell import Shell
+from tui_agent.workspace.tracker import Tracker
+
+NO_NUL = r"^[^\x00]+$"
+PathText = Annotated[str, Field(pattern=NO_NUL)]
+
+
+@dataclass(frozen=True)
+class Workplace:
+    """What tools work with. A sub-agent has a copy with its own `emit` and `seen`."""
+
+    shell: Shell
+    access: Access
+    tracker: Tracker
+    emit: Emit
+    token_limit: Callable[[], int]  # For one result.
+    seen: dict[str, str] = field(default_factory=dict)  # Each file's fingerprint as the model last read or wrote it.
+
+    def may_change_any_file(self) -> AbstractAsyncContextManager[None]:
+        return self.tracker.running(has_jobs=lambda: bool(self.shell.live))
 
 
 class Arguments(BaseModel):
@@ -35,9 +57,13 @@ class Tool(ABC, Generic[A]):
     description: str
     arguments: type[A]
     freeform: str | None = None
+    is_concurrent = False  # Neighbouring calls to such tools run at the same time.
+
+    def __init__(self, place: Workplace) -> None:
+        self.place = place
 
     @abstractmethod
-    def prepare(self, arguments: A) -> Action:
+    async def prepare(self, arguments: A, call_id: str) -> Action:
         """Works out what the call would do, and changes nothing."""
 
     def spec(self) -> ToolSpec:
@@ -49,8 +75,10 @@ def _lean(schema: Json) -> Json:
     kinds = [kind for kind in schema.get("anyOf", []) if kind != {"type": "null"}]
     if len(kinds) == 1:
         schema = kinds[0] | {key: value for key, value in schema.items() if key != "anyOf"}
-    noise = ("title", "default", "additionalProperties", "minLength", "minimum", "exclusiveMinimum")
-    lean = {key: value for key, value in schema.items() if key not in noise}
+    noise = ("title", "default", "additionalProperties", "minLength", "minimum", "exclusiveMinimum", "exclusiveMaximum")
+    lean = {key: value for key, value in schema.items() if key not in noise and (key, value) != ("pattern", NO_NUL)}
+    if isinstance(lean.get("items"), dict):
+        lean["items"] = _lean(lean["items"])
     if "properties" in lean:
         lean["properties"] = {name: _lean(field) for name, field in lean["properties"].items()}
     return lean

@@ -15,13 +15,14 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from tui_agent.errors import AgentError
-from tui_agent.events import CommandChanged, CommandWaiting, ContextUsed, Recorded, Rewound
-from tui_agent.messages import Reply
+from tui_agent.events import ContextUsed, Inner, Recorded, Rewound
+from tui_agent.messages import runs_in
 from tui_agent.settings import Settings
 from tui_agent.storage import load_state, save_state
-from tui_agent.ui import commands, theme
+from tui_agent.ui import theme
 from tui_agent.ui.approvals import Approvals
 from tui_agent.ui.content import entries
+from tui_agent.ui.dialogs.reader import Reader, ReaderPane
 from tui_agent.ui.driver import Driver, Failed, Happened, SessionOpened
 from tui_agent.ui.key_order import run_binding_in_order
 from tui_agent.ui.panes.bars import KeyBar, Queue, StatusLine
@@ -32,6 +33,7 @@ from tui_agent.ui.prompt.completion import Completions
 from tui_agent.ui.prompt.prompt import Prompt
 
 if TYPE_CHECKING:
+    from tui_agent.ui.panes.context import ContextPane
     from tui_agent.workspace.command import Command
 
 QUIT_WINDOW = 2  # Seconds in which a second Ctrl+C quits.
@@ -49,8 +51,8 @@ class AgentApp(App[AgentError | None]):
         Binding("escape", "interrupt", "Interrupt"),
         Binding("escape", "leave_pane", "Back to the prompt", show=False),
         Binding("ctrl+t", "type_to_command", "Type", priority=True),
-        Binding("ctrl+o", "visit('output')", "Output", priority=True),
-        Binding("ctrl+g", "visit('meter')", "Context", priority=True),
+        Binding("ctrl+o", "visit_output", "Output", priority=True),
+        Binding("ctrl+g", "visit_context", "Context", priority=True),
         Binding("ctrl+c", "clear_or_quit", "Quit", show=False),
         Binding("ctrl+p", "command_palette", "Palette", priority=True),
         Binding("ctrl+q", "quit", "Quit", priority=True),
@@ -71,9 +73,10 @@ class AgentApp(App[AgentError | None]):
         self.driver = Driver(self, settings)
         self.conversation = ConversationPane(str(settings.project).replace(str(Path.home()), "~", 1))
         self.output = OutputPane(self._live_commands)
-        self.meter = Meter(id="meter")
-        self.completions = Completions(settings.project, commands.descriptions)
-        self.prompt = Prompt(self.completions)
+        self.meter = Meter()
+        self.items: ContextPane | None = None  # Made when first opened.
+        self.completions = Completions(settings.project, self.driver.commands)
+        self.prompt = Prompt(self.completions, self.output.awaits_secret)
         self.queue = Queue()
         self.status = StatusLine(self.driver, self._live_commands, on_tick=self.output.changed)
         self.approvals = Approvals(self, self.status.say)
@@ -89,7 +92,7 @@ class AgentApp(App[AgentError | None]):
         self.driver.submit(self._first_message)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for name, note in commands.descriptions().items():
+        for name, note in self.driver.commands().items():
             yield SystemCommand(name, note, partial(self.driver.submit, name))
         other = theme.LIGHT if self.current_theme.dark else theme.DARK
         yield SystemCommand("Light or dark", "Switch the theme", partial(setattr, self, "theme", other.name))
@@ -112,19 +115,18 @@ class AgentApp(App[AgentError | None]):
         self.conversation.transcript.apply(event)
         self.conversation.changed()
         self.status.follow(event)
-        match event:
-            case ContextUsed():
-                self.meter.show(event)
-            case CommandChanged(run):
-                self.output.update(run)
-            case CommandWaiting():
-                self.output.changed()
-            case Recorded(message) if not isinstance(message, Reply):
-                if message.run:
-                    self.output.update(message.run)
-                self.queue.show(self.driver.queued)
-            case Rewound():
-                self.conversation.action_follow()
+        self.output.follow(event)
+        if isinstance(event, ContextUsed):
+            self.meter.show(event)
+            if self.items and self.items.display:
+                self.items.changed()
+        elif isinstance(event, Recorded):
+            self.queue.show(self.driver.queued)
+        elif isinstance(event, Rewound):
+            self.conversation.action_follow()
+        elif isinstance(event, Inner):
+            for pane in self.screen.query(ReaderPane) if len(self.screen_stack) > 1 else ():
+                pane.changed()
 
     def on_failed(self, failed: Failed) -> None:
         self.conversation.transcript.add(entries.error(str(failed.error)))
@@ -146,10 +148,10 @@ class AgentApp(App[AgentError | None]):
         self._go_to(self.prompt)
 
     def on_session_opened(self, opened: SessionOpened) -> None:
-        transcript = self.conversation.transcript
-        transcript.load(opened.messages)
-        transcript.mark_jobs_gone()
-        self.output.load(transcript.runs)
+        self.conversation.transcript.load(opened.messages, opened.fates)
+        self.output.load(runs_in(opened.messages))
+        for run in self.output.runs:
+            self.conversation.transcript.update_run(run)
         self.conversation.action_follow()
 
     def make_room(self, rows: int) -> None:
@@ -194,12 +196,21 @@ class AgentApp(App[AgentError | None]):
             self._go_to(self.output)
             self.output.start_typing()
 
-    def action_visit(self, name: str) -> None:
+    def action_visit_output(self) -> None:
         if self.approvals.dialog:
             self.approvals.dialog.scroll_other_pane()
         elif len(self.screen_stack) == 1:
-            pane = self.query_one(f"#{name}")
-            self._go_to(self.prompt if pane is self.focused else pane)
+            self._go_to(self.prompt if self.output.has_focus else self.output)
+
+    async def action_visit_context(self) -> None:
+        from tui_agent.ui.panes.context import ContextPane
+
+        if len(self.screen_stack) > 1 or not self.driver.is_loaded:
+            return
+        if not self.items:
+            self.items = ContextPane(lambda: self.driver.agent.conversation)
+            await self.query_one("#panes").mount(self.items, after=self.output)
+        self._go_to(self.prompt if self.focused is self.items else self.items)
 
     def action_page(self, pages: int) -> None:
         (self.output if self.output.is_maximized else self.conversation).action_pages(pages)
@@ -210,18 +221,19 @@ class AgentApp(App[AgentError | None]):
 
     def action_help(self) -> None:
         from tui_agent.ui.dialogs.help import help_text
-        from tui_agent.ui.dialogs.reader import Reader
 
-        self.run_worker(Reader("Help", entries.Prose(help_text(commands.descriptions()))).show(self))
+        self.run_worker(Reader("Help", entries.Prose(help_text(self.driver.commands()))).show(self))
 
     def _go_to(self, widget: Widget) -> None:
         screen = self.screen_stack[0]
         if screen.maximized and widget not in (screen.maximized, self.prompt):
             screen.minimize()
+        if self.items:  # It takes the output pane's place while it is visited.
+            self.query_one("#panes").set_class(widget is self.items, "-with-items")
         screen.set_focus(widget, scroll_visible=False)
 
     def _live_commands(self) -> dict[int, "Command"]:
-        return self.driver.agent.shell.live if self.driver.is_loaded else {}
+        return self.driver.agent.bench.shell.live if self.driver.is_loaded else {}
 
     def _remember_theme(self) -> None:
         if self.theme != self._first_theme:

@@ -8,13 +8,17 @@ from typing import TYPE_CHECKING
 from textual import events
 
 from tui_agent.events import Approval, Decision
+from tui_agent.ui.paging.pane import Pane
 
 if TYPE_CHECKING:
     from tui_agent.ui.app import AgentApp
     from tui_agent.ui.dialogs.approval import ApprovalDialog
 
-TYPING_PAUSE = 1.5  # Seconds without a key before a question may appear.
-ALONE, ALONE_WITH_DRAFT = 0.3, 0.8  # A letter answers if no other follows it within this time.
+# In seconds. The first three are doubled while the prompt holds a draft.
+TYPING_PAUSE = 1.5  # Without a key, before a question may appear.
+ALONE = 0.45  # A letter answers if no other follows it within this time.
+STILL_A_WORD = 1.2  # A letter this soon after `e` or `a` is the rest of a word, not an edit.
+BOUNCE = 0.35  # An Enter this soon after another was not a second decision.
 Input = events.Key | events.Paste
 
 
@@ -22,7 +26,8 @@ class Approvals:
     def __init__(self, app: "AgentApp", say: Callable[[str], None]) -> None:
         self._app = app
         self._say = say
-        self._typed_at = 0.0
+        self._typed_at = self._entered_at = 0.0
+        self._opener: events.Key | None = None  # The letter that has just opened a text box.
         self._held: tuple[events.Key, asyncio.TimerHandle] | None = None
         self.dialog: ApprovalDialog | None = None
 
@@ -47,34 +52,53 @@ class Approvals:
 
     def sift(self, event: Input) -> list[Input]:
         """Sees every key and paste in order, and returns those that go on to whatever has the focus."""
+        is_bounce = event.time - self._entered_at < BOUNCE
+        if isinstance(event, events.Key) and event.key == "enter":
+            self._entered_at = event.time
         dialog = self.dialog
         if not dialog or self._app.screen is not dialog:
             self._note(event)
             return [event]
         if dialog.follow_up:
+            opener, self._opener = self._opener, None
+            is_letter = isinstance(event, events.Key) and event.is_printable and str(event.character).isalpha()
+            if (
+                opener
+                and is_letter
+                and dialog.follow_up != "t"
+                and event.time - opener.time < self._scaled(STILL_A_WORD)
+            ):
+                return self._step_aside(dialog, [opener, event])
             return [event]
-        has_draft = bool(self._app.prompt.text)
         if isinstance(event, events.Key):
             is_seen = event.time > dialog.shown_at
-            if event.key == "enter" and not has_draft:
-                if is_seen:
-                    dialog.answer(str(held[0].character).lower() if (held := self._release()) else "y")
+            if event.key == "enter" and not self._app.prompt.text:
+                if held := self._release():
+                    dialog.answer(str(held[0].character).lower())
+                elif is_seen and not is_bounce:
+                    dialog.answer("y")
                 return []
             if not (event.is_printable or event.key in ("enter", "backspace")):
                 self._release()
                 return [event]
             if is_seen and not self._held and (letter := str(event.character).lower()) in dialog.answers:
-                wait = ALONE_WITH_DRAFT if has_draft else ALONE
-                self._held = event, asyncio.get_running_loop().call_later(wait, dialog.call_next, self._answer, letter)
+                loop = asyncio.get_running_loop()
+                self._held = event, loop.call_later(self._scaled(ALONE), dialog.call_next, self._answer, letter)
                 return []
-        typed = [*self._release(), event]
+        return self._step_aside(dialog, [*self._release(), event])
+
+    def _step_aside(self, dialog: "ApprovalDialog", typed: list[Input]) -> list[Input]:
         dialog.finish(None)
         self._app.screen.set_focus(self._app.prompt)
-        self._note(event)
+        self._note(typed[-1])
         return typed
 
+    def _scaled(self, seconds: float) -> float:
+        return seconds * 2 if self._app.prompt.text else seconds
+
     def _answer(self, letter: str) -> None:
-        if self._release() and self.dialog:
+        if (held := self._release()) and self.dialog:
+            self._opener = held[0]
             self.dialog.answer(letter)
 
     def _release(self) -> list[events.Key]:
@@ -91,5 +115,7 @@ class Approvals:
             self._typed_at = time.monotonic()
 
     def _is_occupied(self) -> bool:
-        is_typing = time.monotonic() - self._typed_at < TYPING_PAUSE or self._app.output.is_typing
-        return is_typing or len(self._app.screen_stack) > 1
+        app = self._app
+        is_typing = time.monotonic() - self._typed_at < self._scaled(TYPING_PAUSE)
+        has_line_open = app.output.is_typing or (isinstance(app.focused, Pane) and app.focused.is_asking)
+        return is_typing or has_line_open or len(app.screen_stack) > 1

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import os
 import re
 import time
 from collections.abc import Awaitable, Callable
@@ -15,10 +16,10 @@ from tui_agent.config import remembered
 from tui_agent.config.values import did_you_mean
 from tui_agent.errors import AgentError, UsageError
 from tui_agent.events import Approval, Decision, Event, Notice, Progress
-from tui_agent.messages import Reply, Result, User
+from tui_agent.messages import Fate, Reply, Result, User
 from tui_agent.settings import Endpoint, Settings
 from tui_agent.text import count
-from tui_agent.ui.commands import COMMANDS, IMMEDIATE
+from tui_agent.ui.commands.table import COMMANDS, IMMEDIATE
 
 if TYPE_CHECKING:
     from tui_agent.agent import Agent
@@ -41,6 +42,7 @@ class Failed(Message):
 @dataclass
 class SessionOpened(Message):
     messages: list[User | Reply | Result]
+    fates: dict[int, Fate]
 
 
 class WorkChanged(Message):
@@ -75,7 +77,7 @@ class Driver:
         self.app.call_after_refresh(self._begin, self._load)
 
     def submit(self, text: str) -> None:
-        command = re.fullmatch(r"(/[\w-]+)(?:\s+(.*))?", "/quit" if text.strip() == "exit" else text.strip(), re.DOTALL)
+        command = self._as_command("/quit" if text.strip() == "exit" else text.strip())
         if command and command[1] in IMMEDIATE and (self.is_loaded or command[1] == "/quit"):
             self.app.run_worker(self._reporting(lambda: COMMANDS[command[1]](self, command[2] or "")))
         elif self.busy_since is not None:
@@ -98,10 +100,17 @@ class Driver:
         remembered.remember(endpoint)
         self.emit(Notice(f"Using {server.model} on {'this machine' if endpoint.local else endpoint.host}."))
 
-    async def open_session(self, name: str | None) -> None:
-        await self.agent.open_session(name)
-        self._show_session()
-        self.emit(self.agent.conversation.used)
+    def show_session(self) -> None:
+        session = self.agent.session
+        self.app.post_message(SessionOpened(list(session.messages), dict(session.fates)))
+        if self.agent.model:
+            self.emit(self.agent.conversation.used)
+
+    def commands(self) -> dict[str, str]:
+        """What `/` can start, skills included, each with its description."""
+        skills = self.agent.bench.skills if self.is_loaded else {}
+        own = {name: command.__doc__ or "" for name, command in COMMANDS.items()}
+        return own | {f"/{name}": skill.description for name, skill in skills.items() if f"/{name}" not in own}
 
     async def close(self) -> None:
         if self._worker:
@@ -111,8 +120,12 @@ class Driver:
         if self.is_loaded:
             await self.agent.close()
 
-    def _show_session(self) -> None:
-        self.app.post_message(SessionOpened(list(self.agent.session.messages)))
+    def _as_command(self, text: str) -> re.Match[str] | None:
+        """None for a message, which may start with a skill's name or with a folder such as /tmp."""
+        command = re.fullmatch(r"(/[\w-]+)(?:\s+(.*))?", text, re.DOTALL)
+        if command and command[1] not in COMMANDS and (command[1] in self.commands() or os.path.isdir(command[1])):  # noqa: PTH112
+            return None
+        return command
 
     def _queue(self, text: str, is_for_model: bool) -> None:
         try:
@@ -171,7 +184,9 @@ class Driver:
             self.app.exit(error)
             return
         self.is_loaded = True
-        self._show_session()
+        self.show_session()
+        if self._settings.resume:
+            await self._reporting(lambda: COMMANDS["/resume"](self, ""))
         await self._connect()
 
     async def _connect(self) -> None:
@@ -181,7 +196,7 @@ class Driver:
         try:
             await self.agent.connect()
         except ModelNeeded:
-            from tui_agent.ui.model_choice import choose_among, choose_model
+            from tui_agent.ui.commands.model_choice import choose_among, choose_model
 
             self.emit(Progress("Choosing a model"))
             wanted = self.agent.endpoint
@@ -195,7 +210,7 @@ class Driver:
     async def _run_slash_command(self, name: str, argument: str, text: str) -> None:
         if name not in COMMANDS:
             self.app.prompt.give_back(text)
-            raise UsageError(f"There is no command {name}. {did_you_mean(name, COMMANDS)}")
+            raise UsageError(f"There is no command {name}. {did_you_mean(name, self.commands())}")
         await COMMANDS[name](self, argument)
 
     async def _turn(self, text: str) -> None:

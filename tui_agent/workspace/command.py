@@ -20,7 +20,8 @@ from tui_agent.workspace.terminal import Terminal
 TICK = 0.25
 STRAGGLER_WAIT = 0.2  # A process that ends this soon after its shell is no job.
 END_OF_FILE = b"\x04"
-FULL_SCREEN = re.compile(rb"\x1b\[\?(?:1049|47)h(?!.*\x1b\[\?(?:1049|47)l)|--More--[^\n]*\Z", re.DOTALL)
+PAGERS = ("less", "more", "most", "pager")
+FULL_SCREEN = re.compile(rb"\x1b\[\?(?:1049|47)h(?!.*\x1b\[\?(?:1049|47)l)|\x1b\[\?25l\x1b\[H", re.DOTALL)
 
 
 class Command:
@@ -43,7 +44,7 @@ class Command:
         except (OSError, ValueError):
             self.output.close()
             raise
-        self._family.leader = self._terminal.leader
+        self._family.leader, self._family.terminal = self._terminal.leader, self._terminal.name
         self.finished = asyncio.create_task(self._supervise())
         self._emit(CommandChanged(self.run))
 
@@ -65,7 +66,7 @@ class Command:
 
     @property
     def wants_secret(self) -> bool:
-        return self.is_live and not self._terminal.echoes
+        return self.is_live and not self._terminal.echoes and self._terminal.reads_lines
 
     def type(self, keys: bytes) -> None:
         if self.is_live:
@@ -119,19 +120,18 @@ class Command:
         done, _ = await asyncio.wait(
             [self._stop_requested, *or_until], timeout=TICK, return_when=asyncio.FIRST_COMPLETED
         )
-        if not done and self.output.received == received and not self.is_waiting:
-            self._examine_silence()
-
-    def _examine_silence(self) -> None:
+        if done:
+            return
         tail = self.output.read(max(0, self.output.size - (1 << 16)), self.output.size)
-        if not self._terminal.reads_lines and FULL_SCREEN.search(tail):
+        if not self._terminal.reads_lines and (FULL_SCREEN.search(tail) or self._family.includes(PAGERS)):
             self.stop("because it opened a pager, an editor or another full-screen program")
-        elif self._has_keyboard:
-            prompt = without_escapes(tail[-500:].rpartition(b"\n")[2])
-            looks_like_prompt = bool(re.search(r"[:?>\])$#] ?\Z", prompt)) or self.wants_secret
-            if looks_like_prompt or self._family.is_reading(self._terminal.name):
-                self.is_waiting = True
-                self._emit(CommandWaiting(self._run.number, prompt))
+        elif self._has_keyboard and self.output.received == received and not self.is_waiting:
+            self._examine_silence(without_escapes(tail[-500:].rpartition(b"\n")[2]))
+
+    def _examine_silence(self, last_line: str) -> None:
+        if re.search(r"[:?>\])$#] ?\Z", last_line) or self.wants_secret or self._family.is_reading():
+            self.is_waiting = True
+            self._emit(CommandWaiting(self._run.number, last_line))
 
     def _receive(self, data: bytes) -> None:
         self.is_waiting = False
@@ -149,7 +149,7 @@ class Command:
         self.output.close()
         self.is_waiting = False
         if self.stop_reason:
-            self._run = replace(self.run, state="stopped", exit_code=None)
+            self._run = replace(self.run, state="stopped", exit_code=None, stop_reason=self.stop_reason)
         else:
             self._run = replace(self.run, state="exited", exit_code=self._exit_code)
         self.shell_done.set()

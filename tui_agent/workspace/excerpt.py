@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tui_agent.text import byte_size, count, without_escapes
+from tui_agent.tokens import within_tokens
 from tui_agent.workspace.output import Output
 
 COLOUR_ALLOWANCE = 8  # Colour codes can make output several times larger than its text.
@@ -14,8 +15,19 @@ class Excerpt:
     ranges: tuple[tuple[int, int], ...]
 
 
-def excerpt(output: Output, limit: int) -> Excerpt:
-    """All of the output as clean text if it fits in `limit` characters, else its head, its tail and where it is."""
+def excerpt(output: Output, token_limit: int) -> Excerpt:
+    """All of the output as clean text if it fits, else its head, its tail and where it is."""
+    tried: list[Excerpt] = []
+
+    def cut(size: int) -> str:
+        tried.append(_within_characters(output, size))
+        return tried[-1].text
+
+    within_tokens(cut, token_limit)
+    return tried[-1]
+
+
+def _within_characters(output: Output, limit: int) -> Excerpt:
     size = output.size
     if size <= limit * COLOUR_ALLOWANCE and len(text := without_escapes(output.read(0, size))) <= limit:
         return Excerpt(text.rstrip("\n"), ((0, size),))

@@ -14,11 +14,11 @@ GRACE_SECONDS = 0.5
 
 
 class Family:
-    """The processes in a command's session, those that inherited its marker variable, and their descendants."""
+    """The processes that have a command's session, marker variable or terminal, and their descendants."""
 
     def __init__(self) -> None:
         self.marker = os.urandom(8).hex()
-        self.leader = -1
+        self.leader, self.terminal = -1, ""
         self._older = set(psutil.pids())  # Reading every process's environment would be slow.
 
     def members(self) -> list[psutil.Process]:
@@ -31,6 +31,7 @@ class Family:
                     continue
                 process = psutil.Process(pid)
                 is_ours = in_session or process.environ().get(MARKER) == self.marker
+                is_ours = is_ours or os.path.realpath(f"/proc/{pid}/fd/2") == self.terminal
                 if is_ours and process.status() != psutil.STATUS_ZOMBIE:
                     found.append(process)
             except (OSError, psutil.Error):  # It has just ended, or is another user's.
@@ -53,14 +54,19 @@ class Family:
                 _send(late, signal.SIGKILL)
                 doomed |= late
 
-    def is_reading(self, terminal: str) -> bool:
-        """Whether one of them is blocked in a read of this terminal. Only Linux tells."""
+    def includes(self, programs: tuple[str, ...]) -> bool:
+        with contextlib.suppress(psutil.Error):
+            return any(process.name() in programs for process in self.members())
+        return False
+
+    def is_reading(self) -> bool:
+        """Whether one of them is blocked in a read of the terminal. Only Linux tells."""
         for process in self.members():
             with contextlib.suppress(OSError, ValueError, IndexError):
                 facts = Path(f"/proc/{process.pid}")
                 descriptor = int((facts / "syscall").read_text().split()[1], 16)
                 is_blocked = (facts / "wchan").read_text() in ("wait_woken", "n_tty_read")
-                if is_blocked and str((facts / f"fd/{descriptor}").readlink()) in (terminal, "/dev/tty"):
+                if is_blocked and str((facts / f"fd/{descriptor}").readlink()) in (self.terminal, "/dev/tty"):
                     return True
         return False
 

@@ -1,24 +1,26 @@
 """Plays cursor movement over the last lines of output, so that a progress bar leaves only its last state.
 
-This is much less than a terminal. Text written after moving back to a line replaces that whole line, and nothing
-ever clears the scrollback.
+This is much less than a terminal. Text written after a return to a line's start replaces that whole line, and
+nothing ever clears the scrollback.
 """
 
 import re
 
 from tui_agent.text import ESCAPE
 
-_MOVE = rb"\r|\x08|\x1b\[\d{0,5}[ABDEFGJK]"
-_MOVES = re.compile(rb"(\n|" + _MOVE + rb")")
-_REDRAWS = re.compile(rb"\r(?!\n)|\x08|\x1b\[\d{0,5}[ADFG]|\x1b\[[12]K")
-_ONLY_ESCAPES = re.compile(rb"(?:%b)*" % ESCAPE.encode())
+_MOVES = re.compile(r"(\n|\r|\x08|\x1b\[\d{0,5}[@A-GJKP])")
+_REDRAWS = re.compile(rb"\r(?!\n)|\x08|\x1b\[\d{0,5}[ACDFG]|\x1b\[[12]K")
+_ESCAPE = re.compile(ESCAPE)
+_ONLY_ESCAPES = re.compile(f"(?:{ESCAPE})*")
+_LAST_COLOURS = re.compile(r"(?:\x1b\[[\d;]*m)+\Z")
 _UNFINISHED = re.compile(rb"(?:\r|\x1b(?:\[[0-?]{0,40})?)\Z")
-_LAST_CHARACTER = re.compile(rb"[^\x80-\xbf][\x80-\xbf]{0,3}\Z")
+WIDEST_GAP = 200
 
 
 class Cursor:
     def __init__(self) -> None:
         self._rows_up = 0
+        self._columns_back = 0  # From the end of its line.
         self._replaces_line = False
         self._held = b""
 
@@ -30,48 +32,60 @@ class Cursor:
         return data
 
     def only_appends(self, data: bytes) -> bool:
-        if self._rows_up or self._replaces_line:
+        if self._rows_up or self._columns_back or self._replaces_line:
             return False
         has_controls = b"\r" in data or b"\x1b" in data or b"\x08" in data  # Far quicker than the pattern.
         return not (has_controls and _REDRAWS.search(data))
 
     def play(self, tail: bytes, data: bytes) -> bytes:
         """The last lines of output as they look once `data` is drawn over them."""
-        lines = [bytearray(line) for line in tail.split(b"\n")]
+        lines = tail.decode(errors="surrogateescape").split("\n")
         row = max(0, len(lines) - 1 - self._rows_up)
-        for index, token in enumerate(_MOVES.split(data)):
-            if index % 2:
-                row = self._move(lines, row, token)
-            elif self._replaces_line and not _ONLY_ESCAPES.fullmatch(token):
-                colour = re.search(rb"(?:\x1b\[[\d;]*m)*\Z", lines[row][-64:])
-                lines[row] = bytearray((colour[0] if colour else b"") + token)
-                self._replaces_line = False
+        for index, token in enumerate(_MOVES.split(data.decode(errors="surrogateescape"))):
+            if not index % 2:
+                lines[row] = self._write(lines[row], token) if token else lines[row]
+            elif token[-1] in "\nABEFJ":
+                row = self._move_between_lines(lines, row, token[-1], int(token[2:-1] or 0))
             else:
-                lines[row] += token
+                lines[row] = self._move_in_line(lines[row], token[-1], int(token[2:-1] or 0))
         self._rows_up = len(lines) - 1 - row
-        return b"\n".join(lines)
+        return "\n".join(lines).encode(errors="surrogateescape")
 
-    def _move(self, lines: list[bytearray], row: int, token: bytes) -> int:
-        action, amount = token[-1:], int(token[2:-1] or 0)
-        if action == b"\n":
-            row += 1
-            if row == len(lines):
-                lines.append(bytearray())
-            self._replaces_line = bool(lines[row])
-        elif action in b"AFBE":
-            row += max(amount, 1) * (-1 if action in b"AF" else 1)
-            row = min(max(row, 0), len(lines) - 1)
-            self._replaces_line = True
-        elif action == b"\r" or (action == b"G" and amount <= 1) or (action == b"D" and amount >= len(lines[row])):
-            self._replaces_line = True
-        elif action in b"\x08D":
-            for _ in range(max(amount, 1)):
-                if last := _LAST_CHARACTER.search(lines[row], max(0, len(lines[row]) - 4)):
-                    del lines[row][last.start() :]
-        elif action == b"K" and (amount or self._replaces_line):
-            lines[row].clear()
-        elif action == b"J" and not amount:
-            del lines[row + 1 :]
-            if self._replaces_line:
-                lines[row].clear()
+    def _write(self, line: str, text: str) -> str:
+        if self._replaces_line and not _ONLY_ESCAPES.fullmatch(text):
+            self._replaces_line = False
+            return (colours[0] if "\x1b" in line and (colours := _LAST_COLOURS.search(line[-64:])) else "") + text
+        at = len(line) - min(self._columns_back, len(line))
+        self._columns_back = max(0, self._columns_back - len(text))
+        return line[:at] + text + line[at + len(text) :]
+
+    def _move_between_lines(self, lines: list[str], row: int, action: str, amount: int) -> int:
+        if action == "J":
+            if not amount:
+                lines[row:] = [self._move_in_line(lines[row], "K", 0)]
+            return row
+        if action == "\n" and row + 1 == len(lines):
+            lines.append("")
+        row = min(max(row + max(amount, 1) * (-1 if action in "AF" else 1), 0), len(lines) - 1)
+        self._columns_back, self._replaces_line = 0, bool(lines[row]) or action != "\n"
         return row
+
+    def _move_in_line(self, line: str, action: str, amount: int) -> str:
+        steps, at = max(amount, 1), max(0, len(line) - self._columns_back)
+        if action == "\r" or (action == "G" and steps == 1) or (action == "D" and steps >= at):
+            self._columns_back, self._replaces_line = 0, True
+        elif action == "K":
+            self._columns_back = 0
+            return "" if amount or self._replaces_line else line[:at]
+        elif action in "\x08D":
+            self._columns_back += 0 if self._replaces_line else min(steps, at)
+        elif action in "CG":
+            width = len(_ESCAPE.sub("", line[-1000:]))
+            column = steps - 1 if action == "G" else steps + (0 if self._replaces_line else width - self._columns_back)
+            self._columns_back, self._replaces_line = max(0, width - column), False
+            return line + " " * min(column - width, WIDEST_GAP)
+        elif self._columns_back:  # Insert and delete, as line editors use them.
+            edited = line[:at] + (" " * min(steps, WIDEST_GAP) + line[at:] if action == "@" else line[at + steps :])
+            self._columns_back = len(edited) - at
+            return edited
+        return line

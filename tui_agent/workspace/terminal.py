@@ -6,11 +6,14 @@ import os
 import socket
 import subprocess
 import termios
+import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 ROWS, COLUMNS = 40, 120
-BATCH = 1 << 18  # Bytes to read before the event loop gets a turn.
+BATCH = 1 << 15  # Bytes to read before the event loop gets a turn.
+KERNEL_BUFFER = 1 << 18  # More than a terminal can hold unread.
+SLOW_BATCH = 0.003
 
 # The kernel hangs up on a session when its leader exits, which would kill `server &`. So this small script leads
 # the session: it takes the terminal, runs the command, reports the exit code on a socket, and stays until that
@@ -18,7 +21,7 @@ BATCH = 1 << 18  # Bytes to read before the event loop gets a turn.
 KEEPER = """
 exec 3<&0 0<>"$1"; shift
 trap : INT QUIT TERM
-"$@" 3<&-
+(exec "$@" 2>&1 3<&-)
 echo $? >&3
 read -r _ <&3
 kill -KILL 0
@@ -39,6 +42,7 @@ class Terminal:
         self._loop = asyncio.get_running_loop()
         self.exit_code: asyncio.Future[int] = self._loop.create_future()
         self._typed = bytearray()
+        self._resume: asyncio.TimerHandle | None = None
         self._master, self._slave = os.openpty()
         self.name = os.ttyname(self._slave)
         self._configure(echo)
@@ -48,7 +52,7 @@ class Terminal:
                 ["/bin/sh", "-c", KEEPER, "sh", self.name, *argv],
                 stdin=theirs.fileno(),
                 stdout=self._slave,
-                stderr=self._slave,
+                stderr=subprocess.DEVNULL,
                 cwd=folder,
                 env=environment,
                 start_new_session=True,
@@ -59,7 +63,7 @@ class Terminal:
         finally:
             theirs.close()
         self.leader = self._keeper.pid
-        self._loop.add_reader(self._master, self.drain)
+        self._loop.add_reader(self._master, self._read_batch)
         self._loop.add_reader(self._lifeline, self._read_exit_code)
 
     @property
@@ -79,17 +83,10 @@ class Terminal:
         else:
             self._loop.remove_writer(self._master)
 
-    def drain(self) -> None:
-        chunks, size = [], 0
-        with contextlib.suppress(OSError):
-            while size < BATCH and (chunk := os.read(self._master, BATCH)):
-                chunks.append(chunk)
-                size += len(chunk)
-        if chunks:
-            self._on_output(b"".join(chunks))
-
     def close(self) -> None:
-        self.drain()
+        self._drain()
+        if self._resume:
+            self._resume.cancel()
         self._loop.remove_reader(self._master)
         self._loop.remove_writer(self._master)
         self._loop.remove_reader(self._lifeline)
@@ -107,9 +104,25 @@ class Terminal:
             modes[3] &= ~termios.ECHO
         termios.tcsetattr(self._slave, termios.TCSANOW, modes)
 
+    def _read_batch(self) -> None:
+        started = time.monotonic()
+        self._drain(BATCH)
+        if time.monotonic() - started > SLOW_BATCH:  # A key needs several turns of the loop, so let it have them.
+            self._loop.remove_reader(self._master)
+            self._resume = self._loop.call_later(0.001, self._loop.add_reader, self._master, self._read_batch)
+
+    def _drain(self, most: int = KERNEL_BUFFER) -> None:
+        chunks, size = [], 0
+        with contextlib.suppress(OSError):
+            while size < most and (chunk := os.read(self._master, BATCH)):
+                chunks.append(chunk)
+                size += len(chunk)
+        if chunks:
+            self._on_output(b"".join(chunks))
+
     def _read_exit_code(self) -> None:
         self._loop.remove_reader(self._lifeline)
-        self.drain()
+        self._drain()
         report = self._lifeline.recv(16)
         self.exit_code.set_result(int(report) if report else 128 + abs(self._keeper.wait()))
 

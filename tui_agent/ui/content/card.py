@@ -5,8 +5,8 @@ from functools import cached_property, lru_cache
 
 from rich.cells import cell_len
 
-from tui_agent.messages import Call, Result, Run
-from tui_agent.text import duration, one_line
+from tui_agent.messages import Call, Message, Reply, Result, Run
+from tui_agent.text import count, duration, one_line
 from tui_agent.ui.content.entries import Entry, plain_lines
 from tui_agent.ui.content.pieces import Piece, Pieces
 from tui_agent.ui.paging.document import Needle
@@ -14,21 +14,24 @@ from tui_agent.ui.paging.lines import Line, cropped, styled
 
 SHELL_TOOLS = ("bash", "sh")
 STATUS_LOOKS = {"ok": "$success", "failed": "$error", "declined": "$warning", "interrupted": "$warning"}
+SURELY_SHOWN = 30  # Characters of the subject that fit in the row.
 
 
 class Card(Entry):
     """Unfolded, it also shows the whole call and the result as the model was given it."""
 
     noun = "the command"
-    can_fold = is_folded = True
+    can_fold = is_folded = stacks = True
 
-    def __init__(self, call: Call | None, run: Run | None = None) -> None:
+    def __init__(self, call: Call | None) -> None:
         """There is no call for a command that the user ran."""
         super().__init__()
         self.call = call
-        self.run = run
+        self.run: Run | None = None
         self.result: Result | None = None
         self._details: tuple[Result | None, list[Piece]] | None = None
+        self._progress = ""
+        self._inner_calls = 0
 
     @property
     def text(self) -> str:
@@ -42,11 +45,18 @@ class Card(Entry):
             self._details = self.result, pieces.all
         return self._details[1]
 
+    def follow(self, inner: Message) -> None:
+        """Hears of each message of the sub-agent or the script that this call runs."""
+        calls = inner.calls if isinstance(inner, Reply) else ()
+        self._inner_calls += len(calls)
+        self._progress = f"{_name(calls[-1])} {calls[-1].subject}" if calls else self._progress or "thinking"
+
     def pieces_with(self, needle: Needle) -> list[int]:
-        if needle.is_in(self.text[:40]) and not (self.result and needle.is_in(self.result.text)):
-            return [0]
-        if not needle.is_in(self.text) and not (self.result and needle.is_in(self.result.text)):
-            return []
+        if not (self.result and needle.is_in(self.result.text)):
+            if not needle.is_in(self.text):
+                return []
+            if needle.is_in(self.text[:SURELY_SHOWN]):
+                return [0]
         self.is_folded = False
         return [index for index, piece in enumerate(self.pieces) if needle.is_in(piece.text)]
 
@@ -54,25 +64,30 @@ class Card(Entry):
         details = () if self.is_folded else plain_lines(self.pieces[index], ("  ", ""), "$muted", "")
         if index:
             return details
-        name = "!" if not self.call else "$" if self.call.name in SHELL_TOOLS else self.call.name
-        head = _headline(name, self.text, *self._state(), width)
-        if self.is_folded and self.result and self.result.status == "failed" and not self.run:
-            return head, *plain_lines(Piece(one_line(self.result.text) + "\n"), ("  ", ""), "$muted", "")
+        head = _headline(_name(self.call), self.text, *self._state(), width)
+        if self.is_folded and (note := self._note(width)):
+            return head, *plain_lines(Piece(note + "\n"), ("  ", ""), "$muted", "")
         return head, *details
 
     @cached_property
     def _subject(self) -> str:
-        assert self.call
-        arguments = self.call.parsed() or {}
-        subject = arguments.get("command") or arguments.get("path") or next(iter(arguments.values()), None)
-        return subject if isinstance(subject, str) else self.call.arguments
+        return self.call.subject if self.call else ""
+
+    def _note(self, width: int) -> str:
+        if self.run:
+            return "" if self.run.stop_reason in ("", "by the user") else f"Stopped {self.run.stop_reason}."
+        if self.result:
+            return one_line(self.result.text) if self.result.status == "failed" else ""
+        return cropped(one_line(self._progress), width - 2)
 
     def _state(self) -> tuple[str, str]:
         if self.run:
             return run_state(self.run)
-        if self.result:
-            return "" if self.result.status == "ok" else self.result.status, STATUS_LOOKS[self.result.status]
-        return "waiting", "$muted"
+        if not self.result:
+            return (count(self._inner_calls, "call"), "$primary") if self._progress else ("waiting", "$muted")
+        calls = sum(isinstance(inner, Result) for inner in self.result.inner)
+        words = self.result.status if self.result.status != "ok" else count(calls, "call") if self.result.inner else ""
+        return words, STATUS_LOOKS[self.result.status]
 
 
 def run_state(run: Run) -> tuple[str, str]:
@@ -84,9 +99,12 @@ def run_state(run: Run) -> tuple[str, str]:
     return "running" if run.state == "running" else f"job {run.number} running", "$primary"
 
 
+def _name(call: Call | None) -> str:
+    return "!" if not call else "$" if call.name in SHELL_TOOLS else one_line(call.name, 24)
+
+
 @lru_cache(maxsize=256)
 def _headline(name: str, subject: str, state: str, look: str, width: int) -> Line:
-    name = one_line(name, 24)
     room = max(4, width - cell_len(name) - cell_len(state) - 5)
     shown = cropped(one_line(subject[:2000].strip().replace("\n", " ⏎ "), 400), room)
     gap = " " * (room - cell_len(shown) + 2)

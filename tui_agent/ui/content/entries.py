@@ -19,6 +19,8 @@ class Entry(ABC):
 
     noun = "the message"
     is_markdown = False
+    stacks = False  # With no gap between it and a neighbour that stacks too.
+    number: int | None = None  # Of the message that it shows.
     can_fold = False
     is_folded = False
 
@@ -113,15 +115,24 @@ class Said(Plain):
         return (*plain_lines(Piece(start + "\n"), self._sign, self._look, self._fill), rest)
 
 
-class Reasoning(Entry):
-    noun = "the reasoning"
+class Aside(Entry):
+    """Dimmed text under a heading that folds it."""
+
     can_fold = True
+
+    def __init__(self, text: str, heading: str, is_folded: bool) -> None:
+        super().__init__(text)
+        self._heading, self.is_folded = heading, is_folded
 
     def lines(self, index: int, width: int) -> Sequence[Line]:
         if self.is_folded:
-            return [caption("▸ Thinking")]
+            return [caption(f"▸ {self._heading}")]
         lines = plain_lines(self.pieces[index], ("  ", ""), "italic $muted", "")
-        return lines if index else (caption("▾ Thinking"), *lines)
+        return lines if index else (caption(f"▾ {self._heading}"), *lines)
+
+
+class Reasoning(Aside):
+    noun = "the reasoning"
 
 
 class Script(Entry):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from tui_agent.ui.content.card import Card
 from tui_agent.ui.content.entries import Entry
 from tui_agent.ui.paging.document import Needle
 from tui_agent.ui.paging.lines import BLANK, Line
@@ -38,7 +37,7 @@ class EntryList:
             return [BLANK]
         entry = self.entries[index]
         lines = entry.lines(piece, width)
-        stacks = isinstance(entry, Card) and isinstance(self.entries[index - 1], Card)
+        stacks = entry.stacks and self.entries[index - 1].stacks
         return (BLANK, *lines) if index and not piece and not stacks else lines
 
     def fraction(self, key: Key) -> float:

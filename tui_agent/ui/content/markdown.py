@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 INLINE_LOOKS = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline $primary"}
+LITERAL = " "  # A look that changes nothing.
 CODE_FILL = "on $surface"
 
 
@@ -139,11 +140,18 @@ def _inline(tokens: Sequence["Token"], base: str) -> list[list[Fragment]]:
     for token in tokens:
         name, _, edge = token.type.partition("_")
         look = " ".join(looks).strip()
-        if edge == "open":
+        # __init__.py and 2*3*4 are emphasis in Markdown, but never in what a coding agent writes.
+        if edge == "open" and (
+            token.markup == "__" or (token.markup == "*" and lines[-1] and lines[-1][-1][0][-1:].isalnum())
+        ):
+            looks.append(LITERAL)
+            lines[-1].append((token.markup, look))
+        elif edge == "open":
             looks.append(INLINE_LOOKS.get(name, ""))
             target = str(token.attrs.get("href", target))
         elif edge == "close":
-            looks.pop()
+            if looks.pop() == LITERAL:
+                lines[-1].append((token.markup, look))
             if name == "link" and token.markup != "autolink":
                 lines[-1].append((f" ({target})", "$muted"))
         elif name in ("softbreak", "hardbreak"):

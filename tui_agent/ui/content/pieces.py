@@ -75,7 +75,8 @@ class Pieces:
 
     def _end_of_piece(self, text: str, start: int, fence: str, follows_on: bool) -> tuple[int, bool]:
         """Where the piece ends, and whether that is only because it is full."""
-        previous = ""
+        previous, first = "", text[start : start + 80]
+        indent = len(first) - len(first.lstrip(" "))
         for count, match in enumerate(LINE.finditer(text, start)):
             line, at = match[0], match.start()
             if previous and not previous.endswith("\n"):
@@ -83,7 +84,8 @@ class Pieces:
             if fence and (count or follows_on) and _closes(fence, line):
                 return match.end(), False
             after_gap = previous.isspace() and bool(line[:1].strip())
-            if count and self._is_markdown and not fence and (after_gap or FENCE.match(line)):
+            leaves_item = bool(line[:indent].strip())  # It began inside a list item, after that item's code block.
+            if count and self._is_markdown and not fence and (after_gap or leaves_item or FENCE.match(line)):
                 return at, False
             # After a gap is seldom inside a string, so highlighting stays right.
             if count >= (USUAL_LINES if after_gap else MOST_LINES) or at - start >= MOST_CHARACTERS:

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from tui_agent.ui.paging.lines import Fragment, Line, Row, styled, wrap
 
 GAP = " │ "
-NARROWEST = 4
+NARROWEST = 6
 
 
 def table_lines(
@@ -17,6 +17,9 @@ def table_lines(
     """`source` has a line for each row, and the rule under the head."""
     widths = [max(2, *(cell_len(cell.text) for cell in column)) for column in zip(*rows, strict=True)]
     room = width - len(margin) - len(GAP) * (len(widths) - 1)
+    if sum(min(w, NARROWEST) for w in widths) > room:
+        yield from _as_records(rows, source, margin)
+        return
     cap = next((cap for cap in range(width, NARROWEST, -1) if sum(min(w, cap) for w in widths) <= room), NARROWEST)
     widths = [min(w, cap) for w in widths]
 
@@ -29,6 +32,18 @@ def table_lines(
             yield styled(fragments[:-1], lead=(margin, ""), source=source[index + bool(index)], is_decoration=depth > 0)
         if index == 0:
             yield styled([("─┼─".join("─" * size for size in widths), "$faint")], lead=(margin, ""), source=source[1])
+
+
+def _as_records(rows: list[list[Line]], source: list[str], margin: str) -> Iterator[Line]:
+    """For a table with too many columns to stand side by side."""
+    for cells, written in zip(rows[1:] or rows, source[2:] or source, strict=False):
+        pairs = (
+            ((f"{head.text}: ", "$muted"), (f"{cell.text}  ", "")) for head, cell in zip(rows[0], cells, strict=True)
+        )
+        fragments = [fragment for pair in pairs for fragment in pair]
+        yield styled(
+            fragments, lead=(f"{margin}• ", "$muted"), hang=(f"{margin}  ", ""), wraps_at_words=True, source=written
+        )
 
 
 def _padded(row: Row | None, width: int, alignment: str) -> list[Fragment]:

@@ -1,41 +1,50 @@
 """The conversation as entries, kept up to date from the agent's events."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 
-from tui_agent.events import CommandChanged, Delta, Event, Notice, Recorded, Requesting, Retrying, Rewound
-from tui_agent.messages import Message, Reply, Result, Run, User
+from tui_agent.events import (
+    CommandChanged,
+    Delta,
+    Event,
+    Inner,
+    Marked,
+    Notice,
+    Recorded,
+    Requesting,
+    Retrying,
+    Rewound,
+)
+from tui_agent.messages import Fate, Message, Reply, Result, Run, User
 from tui_agent.ui.content.card import Card
-from tui_agent.ui.content.entries import Entry, Prose, Reasoning, Said, notice
+from tui_agent.ui.content.diff import Diff
+from tui_agent.ui.content.entries import Aside, Entry, Prose, Reasoning, Said, notice
 from tui_agent.ui.content.entry_list import EntryList
 
 ENDINGS = {"cut": "The reply was cut off at the model's output limit.", "interrupted": "Interrupted."}
 
 
 class Transcript(EntryList):
-    def __init__(self) -> None:
+    def __init__(self, messages: Iterable[Message] = ()) -> None:
         super().__init__()
         self.folds_reasoning = False
-        self.load([])
+        self.load(messages, {})
 
-    def load(self, messages: Iterable[Message]) -> None:
+    def load(self, messages: Iterable[Message], fates: Mapping[int, Fate]) -> None:
         self.entries = []
         self.messages: list[Message] = []
+        self.fates = dict(fates)
         self._cards_by_run: dict[int, Card] = {}
+        self._inside: dict[Card, Transcript] = {}
         self._open_cards: list[Card] = []
         self._streaming: dict[str, Entry] = {}
         for message in messages:
             self._record(message)
 
-    def mark_jobs_gone(self) -> None:
-        """A job that the record leaves running died with the process that ran it."""
-        for card in self._cards_by_run.values():
-            if card.run and card.run.state == "background":
-                card.run = replace(card.run, state="stopped")
-
-    @property
-    def runs(self) -> list[Run]:
-        return [card.run for card in self._cards_by_run.values() if card.run]
+    def inside(self, card: Card) -> "Transcript | None":
+        """What a sub-agent or a script did."""
+        if card not in self._inside and card.result and card.result.inner:
+            self._inside[card] = Transcript(card.result.inner)
+        return self._inside.get(card)
 
     def add(self, entry: Entry) -> None:
         self.entries.insert(len(self.entries) - len(self._streaming), entry)
@@ -52,16 +61,36 @@ class Transcript(EntryList):
                     self.add(notice(f"{reason} Retrying."))
             case Recorded(message):
                 self._record(message)
-            case Rewound(keep):
-                self.load(self.messages[:keep])
+            case Rewound(keep, fates):
+                self.load(self.messages[:keep], fates)
+            case Marked(fates):
+                self.fates |= fates
             case CommandChanged(run):
-                self._update_run(run)
+                self.update_run(run, is_new=run.state == "running")
             case Notice(text):
                 self.add(notice(text))
+            case Inner(call_id, inner):
+                self._apply_inside(call_id, inner)
+
+    def update_run(self, run: Run, is_new: bool = False) -> None:
+        if is_new and run.number not in self._cards_by_run:
+            if not self._open_cards:
+                self.add(card := Card(None))
+            self._cards_by_run[run.number] = self._open_cards[0] if self._open_cards else card
+        if known := self._cards_by_run.get(run.number):
+            known.run = run
 
     def drop_unfinished(self) -> None:
         del self.entries[len(self.entries) - len(self._streaming) :]
         self._streaming = {}
+
+    def _apply_inside(self, call_id: str, event: Event) -> None:
+        if card := next((card for card in self._open_cards if card.call and card.call.id == call_id), None):
+            if card not in self._inside:
+                self._inside[card] = Transcript()
+            self._inside[card].apply(event)
+            if isinstance(event, Recorded):
+                card.follow(event.message)
 
     def _stream(self, part: str, text: str) -> None:
         if part not in self._streaming:
@@ -82,22 +111,32 @@ class Transcript(EntryList):
         elif self._open_cards:
             self._record_result(message)
 
+    def _add_recorded(self, entry: Entry) -> None:
+        entry.number = len(self.messages) - 1
+        self.add(entry)
+
     def _record_user(self, message: User) -> None:
-        if not message.run:
-            self.add(Said(message.text))
+        if message.run:
+            self.update_run(message.run, is_new=message.origin == "command")
+            if message.origin == "command":
+                self._cards_by_run[message.run.number].number = len(self.messages) - 1
+        elif message.origin == "summary":
+            self._add_recorded(Aside(message.text, "Summary of the earlier work", is_folded=True))
+        else:
+            self._add_recorded(Said(message.text))
             if message.attachments:
                 self.add(notice(f"Attached {', '.join(file.path for file in message.attachments)}"))
-            return
-        self._update_run(message.run)
+            for memory in message.memories:
+                self.add(notice(f"Remembered {memory.text}"))
 
     def _record_reply(self, reply: Reply) -> None:
         thought = self._streaming.get("reasoning")
         self.drop_unfinished()
         if reply.reasoning.strip():
-            self.add(entry := self._reasoning(reply.reasoning.strip("\n")))
+            self._add_recorded(entry := self._reasoning(reply.reasoning.strip("\n")))
             entry.is_folded = (thought or entry).is_folded
         if reply.text.strip():
-            self.add(Prose(reply.text))
+            self._add_recorded(Prose(reply.text))
         elif not reply.calls and reply.ending == "complete":
             self.add(notice("The model's reply was empty."))
         if reply.ending in ENDINGS:
@@ -107,18 +146,12 @@ class Transcript(EntryList):
 
     def _record_result(self, result: Result) -> None:
         if result.run:
-            self._update_run(result.run)
-        self._open_cards.pop(0).result = result
-
-    def _update_run(self, run: Run) -> None:
-        if run.number not in self._cards_by_run:
-            if not self._open_cards:
-                self.add(card := Card(None))
-            self._cards_by_run[run.number] = self._open_cards[0] if self._open_cards else card
-        card = self._cards_by_run[run.number]
-        card.run = replace(run, sent=run.sent or (card.run.sent if card.run else ()))
+            self.update_run(result.run, is_new=True)
+        card = self._open_cards.pop(0)
+        card.result, card.number = result, len(self.messages) - 1
+        if result.diff:
+            place = next(n for n in range(len(self.entries), 0, -1) if self.entries[n - 1] is card)
+            self.entries.insert(place, Diff(result.diff, folds=True))
 
     def _reasoning(self, text: str) -> Reasoning:
-        entry = Reasoning(text)
-        entry.is_folded = self.folds_reasoning
-        return entry
+        return Reasoning(text, "Thinking", self.folds_reasoning)

@@ -12,7 +12,8 @@ from textual.content import Content
 from textual.widgets import Static
 
 from tui_agent.events import Approval, Decision
-from tui_agent.text import one_line
+from tui_agent.text import fully_visible, one_line
+from tui_agent.ui.content.diff import Diff
 from tui_agent.ui.content.entries import Entry, Plain, Script
 from tui_agent.ui.content.entry_list import EntryList, Key
 from tui_agent.ui.dialogs.dialog import Dialog
@@ -21,6 +22,8 @@ from tui_agent.ui.prompt.box import TextBox
 
 ANSWERS = {
     "command": {"y": "Run", "n": "Decline", "t": "Tell why not", "e": "Edit", "a": "Always allow"},
+    "unsandboxed": {"y": "Run", "n": "Decline", "t": "Tell why not", "e": "Edit"},
+    "change": {"y": "Apply", "n": "Decline", "t": "Tell why not"},
     "plain": {"y": "Yes", "n": "No"},
 }
 SCOPES: tuple[Literal["session", "project"], ...] = ("session", "project")
@@ -69,11 +72,8 @@ class ApprovalDialog(Dialog[Decision]):
     def compose(self) -> ComposeResult:
         request = self._request
         with Vertical(id="approval") as frame:
-            frame.border_title = Content(one_line(request.question))
-            is_command = request.kind == "command"
-            yield Subject(
-                Script(request.subject, request.uncovered) if is_command else Plain(request.subject, ("  ", ""))
-            )
+            frame.border_title = Content(one_line(" asks: ".join(filter(None, (request.asker, request.question)))))
+            yield Subject(_entry_for(request))
             if request.uncovered:
                 yield Static("No allow rule covers the underlined part.", classes="note")
             yield self._box
@@ -101,8 +101,10 @@ class ApprovalDialog(Dialog[Decision]):
             self.finish(Decision(False, text and f"They said: {text}"))
         elif self.follow_up == "e" and text:
             self.finish(Decision(True, edited=None if text == self._request.subject.strip() else text))
-        elif text:
+        elif text and " ".join(text.split()) in " ".join(self._request.subject.split()):
             self.finish(Decision(True, rule=text, rule_scope=self._scope))
+        elif self.follow_up == "a":
+            self.notify("A rule is the first words of a part of this command.", severity="warning")
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
         self._pane_under(event).on_mouse_scroll_up(event)
@@ -149,3 +151,11 @@ class ApprovalDialog(Dialog[Decision]):
         }[self.follow_up]
         parts = (Content.assemble((key, "bold $warning"), f" {action}") for key, action in keys.items())
         self._keys.update(Content("  ").join(parts))
+
+
+def _entry_for(request: Approval) -> Entry:
+    if request.kind == "change":
+        return Diff(request.subject)
+    if request.kind == "plain":
+        return Plain(fully_visible(request.subject), ("  ", ""))
+    return Script(request.subject, request.uncovered)

@@ -54,7 +54,7 @@ A letter answers only when it is pressed alone. Words and pastes go to the promp
 ## Conversation pane
 | Key | Action |
 |---|---|
-| Enter | Open a command's output, or fold and unfold |
+| Enter | Open a command's output or a sub-agent's transcript, or fold and unfold |
 | Space | Fold and unfold. On a card, show what the model was told |
 | `z` | Fold or unfold all reasoning |
 | `y`, `c` | Copy the message or command; copy its next code block |
@@ -67,6 +67,13 @@ A letter answers only when it is pressed alone. Words and pastes go to the promp
 | `y`, `c` | Copy the output; copy the command |
 
 A bar beside the line numbers marks what the model was sent.
+
+## Context pane
+| Key | Action |
+|---|---|
+| Enter | Open the item as it is sent |
+| `d`, `r`, `p` | Drop; restore; pin, so that compaction leaves it |
+| `s` | Sort by size, or in order |
 """
 
 

@@ -26,8 +26,10 @@ class Item(Generic[T]):
 
 
 class LineInput(Input):
-    def __init__(self, placeholder: str, password: bool = False) -> None:
-        super().__init__(placeholder=placeholder, password=password, compact=True)
+    def __init__(self, placeholder: str, password: bool = False, value: str = "") -> None:
+        super().__init__(
+            visible(value), select_on_focus=False, placeholder=placeholder, password=password, compact=True
+        )
         self.cursor_blink = False
 
     def on_paste(self, event: events.Paste) -> None:
@@ -96,10 +98,10 @@ class Picker(Dialog[T]):
 
 
 class Question(Dialog[str]):
-    def __init__(self, title: str, note: str, placeholder: str = "", secret: bool = False) -> None:
+    def __init__(self, title: str, note: str, placeholder: str = "", secret: bool = False, value: str = "") -> None:
         super().__init__()
         self._title, self._note = title, note
-        self._input = LineInput(placeholder, password=secret)
+        self._input = LineInput(placeholder, secret, value)
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="box") as box:

@@ -25,9 +25,9 @@ class ReaderPane(Pane[Key]):
 class Reader(Dialog[None]):
     BINDINGS = [Binding("q,f1", "close", "Close")]
 
-    def __init__(self, title: str, *entries: Entry) -> None:
+    def __init__(self, title: str, *entries: Entry, document: EntryList | None = None) -> None:
         super().__init__()
-        self.pane = ReaderPane(title, EntryList(*entries))
+        self.pane = ReaderPane(title, document or EntryList(*entries))
 
     def compose(self) -> ComposeResult:
         yield self.pane

@@ -1,7 +1,5 @@
 """The widget that draws a viewport, and scrolls and selects in it."""
 
-import asyncio
-import time
 from collections.abc import Hashable
 from typing import Any, Generic
 
@@ -13,6 +11,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from tui_agent.ui.clipboard import copy
+from tui_agent.ui.frames import Throttle
 from tui_agent.ui.paging.document import Document, K
 from tui_agent.ui.paging.lines import Fragment, Row, Span
 from tui_agent.ui.paging.painter import paint
@@ -44,8 +43,7 @@ class Pager(Widget, Generic[K], can_focus=True):
         self._palette = Palette({})
         self._strips: list[Strip] = []
         self._painted: dict[Hashable, Strip] = {}
-        self._frame: asyncio.TimerHandle | None = None
-        self._drawn_at = 0.0
+        self._frames = Throttle(self, self.draw, FRAME_SECONDS)
 
     def gutter_width(self) -> int:
         return 1
@@ -77,16 +75,13 @@ class Pager(Widget, Generic[K], can_focus=True):
 
     def changed(self) -> None:
         """Asks for a frame soon. Any number of changes share one."""
-        if not self._frame:
-            delay = max(0.005, self._drawn_at + FRAME_SECONDS - time.monotonic())
-            self._frame = asyncio.get_running_loop().call_later(delay, self.call_next, self.draw)
+        self._frames.ask()
 
     def draw(self) -> None:
-        if self._frame:
-            self._frame.cancel()
-        self._frame, self._drawn_at = None, time.monotonic()
+        self._frames.drawn()
         width, height = self.size
         if not (width and height):
+            self.drawn()
             return
         banner = self.banner()
         self.view.width = max(4, width - self.gutter_width() - 1)

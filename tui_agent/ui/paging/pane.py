@@ -42,6 +42,10 @@ class Pane(Pager[K]):
             self._labels = title, subtitle
             self.border_title, self.border_subtitle = Content(visible(title)), Content(visible(subtitle))
 
+    @property
+    def is_asking(self) -> bool:
+        return bool(self._question)
+
     def ask(self, sign: str) -> None:
         self._question, self._typed = sign, ""
         self.draw()

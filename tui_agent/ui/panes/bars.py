@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 from textual.widget import Widget
 
-from tui_agent.events import CommandChanged, Delta, Event, Progress, Requesting, Retrying
+from tui_agent.events import CommandChanged, Delta, Event, Inner, Progress, Requesting, Retrying
 from tui_agent.text import byte_size, count, duration, one_line
 
 if TYPE_CHECKING:
@@ -60,6 +60,8 @@ class StatusLine(Widget):
             case Retrying(_, seconds):
                 self._retry_at = time.monotonic() + seconds
                 self.say("Retrying")
+            case Inner():
+                self.say("Working")
             case Progress(text):
                 self.say(text)
             case CommandChanged(run):
@@ -99,7 +101,9 @@ class StatusLine(Widget):
     def _doing(self) -> Content:
         if (since := self._driver.busy_since) is None:
             is_unfinished = self._driver.is_loaded and self._driver.agent.is_unfinished
-            return Content.styled("Stopped. Enter goes on" if is_unfinished else "Ready", "$text-muted")
+            is_connected = self._driver.is_loaded and self._driver.agent.model
+            idle = "Stopped. Enter goes on" if is_unfinished else "Ready" if is_connected else "Not connected"
+            return Content.styled(idle, "$text-muted")
         now = time.monotonic()
         activity = f"Retrying in {math.ceil(self._retry_at - now)}s" if self._retry_at > now else self._activity
         elapsed = f"{int(now - since)}s" if now - since < 60 else duration(now - since)

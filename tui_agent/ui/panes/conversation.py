@@ -6,11 +6,13 @@ from textual.binding import Binding
 from textual.message import Message
 
 from tui_agent.messages import Run
+from tui_agent.text import one_line
 from tui_agent.ui.clipboard import copy
 from tui_agent.ui.content.card import Card
 from tui_agent.ui.content.entries import Entry, Prose, Reasoning, caption
 from tui_agent.ui.content.entry_list import EntryList, Key
 from tui_agent.ui.content.transcript import Transcript
+from tui_agent.ui.dialogs.reader import Reader
 from tui_agent.ui.paging.lines import BLANK, Fragment, Line, Row, styled
 from tui_agent.ui.paging.pane import Pane
 
@@ -55,12 +57,18 @@ class ConversationPane(Pane[Key]):
         super().draw()
 
     def drawn(self) -> None:
-        self.label("Conversation")
+        has_unseen = any(self.gutter_for(*shown)[0] == "┊" for shown in self.shown) if self.transcript.fates else False
+        self.label("Conversation", "┊ the model no longer sees this" * has_unseen)
 
     def gutter_for(self, place: tuple[Key, int], row: Row) -> Fragment:
-        is_gap = row.line is BLANK and place == ((place[0][0], 0), 0)
-        is_current = self.has_focus and self.transcript.entries and place[0][0] == self._current and not is_gap
-        return ("▎", "$primary") if is_current else (" ", "")
+        index, entries = place[0][0], self.transcript.entries
+        if index >= len(entries) or (row.line is BLANK and place == ((index, 0), 0)):
+            return " ", ""
+        if self.has_focus and index == self._current:
+            return "▎", "$primary"
+        number = entries[index].number
+        is_unseen = number is not None and self.transcript.fates.get(number, "kept") not in ("kept", "pinned")
+        return ("┊", "$warning") if is_unseen else (" ", "")
 
     def found(self, key: Key) -> None:
         self._cursor = key[0]
@@ -88,6 +96,8 @@ class ConversationPane(Pane[Key]):
     def action_open(self) -> None:
         if isinstance(entry := self._entry, Card) and entry.run:
             self.post_message(self.RunOpened(entry.run))
+        elif isinstance(entry, Card) and (inside := self.transcript.inside(entry)):
+            self.run_worker(Reader(one_line(entry.text, 60), document=inside).show(self.app))
         else:
             self.action_fold()
 

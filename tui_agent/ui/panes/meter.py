@@ -1,25 +1,78 @@
 """The context meter."""
 
+from itertools import accumulate
+
 from textual.content import Content
 from textual.widget import Widget
 
 from tui_agent.events import ContextUsed
+from tui_agent.ui.frames import Throttle
+
+KINDS = {
+    "instructions": ("prompt", "$accent"),
+    "tools": ("tools", "$secondary"),
+    "user": ("you", "$primary"),
+    "assistant": ("model", "$success"),
+    "output": ("output", "$warning"),
+}
 
 
-class Meter(Widget, can_focus=True):
+class Meter(Widget):
+    """One row where there is little room: the bar and the total. Otherwise the kinds and the spending too."""
+
     BORDER_TITLE = "Context"
-    used: ContextUsed | None = None
+
+    def __init__(self) -> None:
+        super().__init__(id="meter")
+        self.used: ContextUsed | None = None
+        self._frames = Throttle(self, self.refresh, 0.25)
 
     def show(self, used: ContextUsed) -> None:
         self.used = used
-        self.refresh()
+        self._frames.ask()
 
     def render(self) -> Content:
         if not (used := self.used):
             return Content.styled("No model yet", "$text-muted")
         about, guess = "~" * used.estimated, " (a guess)" * used.window_guessed
-        figures = f" {about}{used.percent:.0f}% · {about}{used.tokens:,} of {used.window:,} tokens{guess}"
-        width = max(4, self.size.width - len(figures))
-        filled = min(width, max(1, round(width * used.percent / 100)))
-        colour = "$error" if used.percent > 90 else "$warning" if used.percent > 75 else "$primary"
-        return Content.assemble(("━" * filled, colour), ("─" * (width - filled), "$panel"), figures)
+        total = f" {about}{used.percent:.0f}% · {about}{used.tokens:,} of {used.window:,} tokens{guess}"
+        top = _bar(used, max(8, self.size.width - len(total))) + total
+        if self.size.height == 1:
+            return top
+        kinds = [
+            Content.assemble(("■ ", colour), f"{name} {short(used.parts.get(kind, 0))}")
+            for kind, (name, colour) in KINDS.items()
+        ]
+        kinds.append(Content.styled(f"free {short(max(0, used.window - used.tokens))}", "$text-muted"))
+        rows = (Content("  ").join(row) for row in (kinds[:3], kinds[3:]))
+        return Content("\n").join([top, *rows, Content.styled(_facts(used), "$text-muted")])
+
+
+def short(tokens: int) -> str:
+    if tokens < 1000:
+        return str(tokens)
+    size, unit = (tokens / 1e3, "k") if tokens < 999_500 else (tokens / 1e6, "M")
+    return f"{size:.{size < 10:d}f}{unit}"
+
+
+def _bar(used: ContextUsed, width: int) -> Content:
+    cells = [("─", "$panel")] * width
+    cells[min(width - 1, width * used.compacts_at // used.window)] = ("┊", "$text-muted")
+    start = 0
+    for (_, colour), tokens in zip(KINDS.values(), accumulate(used.parts.get(kind, 0) for kind in KINDS), strict=True):
+        end = min(width, -(-width * tokens // used.window))
+        cells[start:end], start = [("━", colour)] * (end - start), end
+    return Content.assemble(*cells).simplify()
+
+
+def _facts(used: ContextUsed) -> str:
+    spent = used.spent
+    facts = (
+        f"┊ compacts at {used.compacts_at / used.window:.0%}",
+        spent.cached_share is not None and f"{spent.cached_share:.0%} cached",
+        spent.tokens_per_second and f"{spent.tokens_per_second:.0f} tok/s",
+        f"${spent.cost:.{2 if spent.cost >= 0.1 else 4}f}"
+        if spent.cost
+        else spent.tokens and f"Σ {short(spent.tokens)}",
+    )
+    return " · ".join(str(fact) for fact in facts if fact)

@@ -11,7 +11,8 @@ from textual.binding import Binding
 from textual.message import Message
 from textual.widget import Widget
 
-from tui_agent.messages import Run
+from tui_agent.events import CommandChanged, CommandWaiting, Event, Inner, Recorded
+from tui_agent.messages import Result, Run, User
 from tui_agent.text import count, duration, one_line, without_escapes
 from tui_agent.ui import clipboard
 from tui_agent.ui.content.card import run_state
@@ -52,22 +53,29 @@ class OutputPane(Pane[int]):
         self.is_typing = False
         self._is_mid_line = False
 
+    @property
+    def runs(self) -> list[Run]:
+        return list(self._runs.values())
+
     def load(self, runs: Iterable[Run]) -> None:
-        self._runs = {run.number: run for run in runs}
+        """A job that the record leaves running died with the process that ran it."""
+        self._runs = {}
+        for run in runs:
+            self._keep(replace(run, state="stopped") if run.state == "background" else run)
         self._mark_use()
         self.show(max(self._runs, default=0))
 
-    def update(self, run: Run) -> None:
-        known = self._runs.get(run.number)
-        self._runs[run.number] = replace(run, sent=tuple({*run.sent, *(known.sent if known else ())}))
-        self._mark_use()
-        is_being_read = self.is_typing or (self.has_focus and self.view.top is not None)
-        if not known and not is_being_read:
-            self.show(run.number)
-        # Keys keep being swallowed in mid-line, or the rest of a password would land in the prompt.
-        if self.is_typing and not self._command and not self._is_mid_line:
-            self.stop_typing()
-        self.changed()
+    def follow(self, event: Event) -> None:
+        match event:
+            case Inner(_, inner):
+                self.follow(inner)
+            case CommandChanged(run) | Recorded(User(run=Run() as run) | Result(run=Run() as run)):
+                self._update(run)
+            case CommandWaiting():
+                self.changed()
+
+    def awaits_secret(self) -> bool:
+        return any(one.is_waiting and one.wants_secret and one.run.state == "running" for one in self._live().values())
 
     def show(self, number: int) -> None:
         self._number, command, run = number, self._live().get(number), self._runs.get(number)
@@ -85,7 +93,7 @@ class OutputPane(Pane[int]):
         if not self._command and (live := self._live()):
             self.show(max(live))
         if self._command:
-            self.is_typing, self._is_mid_line = True, False
+            self.is_typing, self._is_mid_line = True, True
             self.screen.set_focus(self)
             self.action_follow()
             self.refresh_bindings()
@@ -187,6 +195,22 @@ class OutputPane(Pane[int]):
     def _command(self) -> "Command | None":
         command = self._live().get(self._number)
         return command if command and command.is_live else None
+
+    def _keep(self, run: Run) -> None:
+        known = self._runs.get(run.number)
+        self._runs[run.number] = replace(run, sent=tuple({*run.sent, *(known.sent if known else ())}))
+
+    def _update(self, run: Run) -> None:
+        known = run.number in self._runs
+        self._keep(run)
+        self._mark_use()
+        is_being_read = self.is_typing or (self.has_focus and self.view.top is not None)
+        if not known and not is_being_read:
+            self.show(run.number)
+        # Keys keep being swallowed until Enter, or a password would land in the prompt.
+        if self.is_typing and not self._command and not self._is_mid_line:
+            self.stop_typing()
+        self.changed()
 
     def _mark_use(self) -> None:
         """On a small screen the pane stays short until it has something to show."""

@@ -1,6 +1,7 @@
 """The prompt: a text box with history, completion and folded pastes."""
 
 import re
+from collections.abc import Callable
 
 from textual import events
 from textual.binding import Binding
@@ -29,9 +30,10 @@ class Prompt(TextBox):
         Binding("pagedown", "app.page(1)", "Page down", show=False),
     ]
 
-    def __init__(self, completions: Completions) -> None:
+    def __init__(self, completions: Completions, is_secret_awaited: Callable[[], bool]) -> None:
         super().__init__(id="prompt", placeholder="Describe a task, or type / for commands")
         self._completions = completions
+        self._is_secret_awaited = is_secret_awaited
         self._history = History()
         self._pastes: dict[str, str] = {}
         self._recalled: str | None = None
@@ -45,7 +47,8 @@ class Prompt(TextBox):
         self._recall("\n".join(filter(None, (self._folded(text), self.text))))
 
     def discard(self) -> None:
-        self._remember(self.message)
+        if not self._is_secret_awaited():
+            self._remember(self.message)
         self.set_text("")
 
     def on_paste(self, event: events.Paste) -> None:
@@ -68,7 +71,21 @@ class Prompt(TextBox):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return bool(self._completions.chosen) if action in LIST_ACTIONS else True
 
+    def action_delete_left(self) -> None:
+        """A folded paste goes whole, as half a label would stand for nothing."""
+        row, column = self.cursor_location
+        label = next((m for m in FOLDED.finditer(self.document[row]) if m.start() < column <= m.end()), None)
+        if label and self.selection.is_empty:
+            self.delete((row, label.start()), (row, label.end()), maintain_selection_offset=False)
+        else:
+            super().action_delete_left()
+
     def action_send(self) -> None:
+        if self._is_secret_awaited():
+            self.notify(
+                "Not sent: a command waits for a password. Ctrl+T types to it, and Esc stops it.", severity="warning"
+            )
+            return
         chosen, word = self._completions.chosen, self._word_being_completed()
         if chosen and word and chosen.text != word:
             self.action_complete()

@@ -1,6 +1,5 @@
-"""The slash commands. Each is a coroutine, and the first line of its docstring is its help."""
+"""Commands that change a setting."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -12,17 +11,16 @@ from tui_agent.settings import MODES
 if TYPE_CHECKING:
     from tui_agent.ui.driver import Driver
 
-MODE_NOTES = {"ask": "every command asks, unless a rule allows it", "yolo": "nothing asks: for a container or a VM"}
-
-
-async def show_help(driver: "Driver", _: str) -> None:
-    """Keys and commands"""
-    driver.app.action_help()
+MODE_NOTES = {
+    "ask": "every command and change asks, unless a rule allows it",
+    "auto": "a sandbox confines them, and only leaving it asks",
+    "yolo": "nothing asks: for a container or a VM",
+}
 
 
 async def model(driver: "Driver", name: str) -> None:
     """Switch model or provider"""
-    from tui_agent.ui.model_choice import choose_model
+    from tui_agent.ui.commands.model_choice import choose_model
 
     settings, current = driver.agent.settings, driver.agent.endpoint
     named = next((endpoint for endpoint in settings.endpoints if name and endpoint.name == name), None)
@@ -39,12 +37,7 @@ async def mode(driver: "Driver", name: str) -> None:
     if name and name not in MODES:
         raise UsageError(f"There is no mode {name}. {did_you_mean(name, MODES)}")
     if choice := name or await Picker("Mode", [Item(one, one, MODE_NOTES[one]) for one in MODES]).show(driver.app):
-        await driver.agent.set_mode(choice)
-
-
-async def new(driver: "Driver", name: str) -> None:
-    """Start a new session"""
-    await driver.open_session(name or None)
+        driver.agent.set_mode(choice)
 
 
 async def rules(driver: "Driver", _: str) -> None:
@@ -61,23 +54,3 @@ async def rules(driver: "Driver", _: str) -> None:
             return
         book.remove(rule)
     driver.emit(Notice("There are no allow rules. Press a at an approval to add one."))
-
-
-async def leave(driver: "Driver", _: str) -> None:
-    """Quit, and stop every job"""
-    driver.app.exit()
-
-
-COMMANDS: dict[str, Callable[["Driver", str], Awaitable[None]]] = {
-    "/help": show_help,
-    "/model": model,
-    "/mode": mode,
-    "/new": new,
-    "/rules": rules,
-    "/quit": leave,
-}
-IMMEDIATE = ("/help", "/mode", "/rules", "/quit")  # The others wait for the turn to end.
-
-
-def descriptions() -> dict[str, str]:
-    return {name: command.__doc__ or "" for name, command in COMMANDS.items()}

@@ -1,0 +1,102 @@
+from itertools import pairwise
+
+import pytest
+
+from tests.support.long_task import LongTask
+from tests.support.server import APIS, Raw, Say, run
+from tui_agent.context.compaction import compact
+from tui_agent.errors import AgentError
+
+
+@pytest.mark.parametrize(("rounds", "window"), [(300, 16_000), (30, 4096)])
+async def test_a_long_task_finishes_in_a_small_window(make_agent, server, rounds, window):
+    task = LongTask(server, rounds, window)
+    answer = await make_agent(max_iter=1000).send("THE TASK")
+
+    assert (answer.text, task.overflows) == ("finished", 0)
+    assert server.last.texts("user")[0] == "THE TASK"
+
+
+@pytest.mark.parametrize("api", APIS)
+async def test_most_requests_extend_the_last_one(make_agent, server, api):
+    LongTask(server, 100, 32_768)
+    await make_agent(max_iter=1000, api=api).send("THE TASK")
+    extending = [after.raw.startswith(before.raw[:-2]) for before, after in pairwise(server.requests)]
+
+    assert 0.9 <= sum(extending) / len(extending) < 1
+
+
+async def test_old_output_first_becomes_a_stub_that_names_its_log(make_agent, server):
+    task = LongTask(server, 25, 32_768)
+    agent = make_agent()
+    await agent.send("THE TASK")
+
+    assert agent.session.messages[2].run.log in server.results[0]
+    assert (len(server.results[0]) < 300, task.summaries) == (True, 0)
+    assert len(agent.session.messages[2].text) > 1000
+
+
+@pytest.mark.parametrize("summary", [Say("lol"), Say(""), Raw(b"no", 400), Say("word " * 50_000)])
+async def test_the_users_words_and_pins_outlast_any_summary(make_agent, server, project, summary):
+    (project / "AGENTS.md").write_text("THE RULES")
+    server.script(run("echo PINNED"), "ok")
+    agent = make_agent(max_iter=1000, context_window=8000)
+    await agent.send("FIRST")
+    agent.conversation.steer(2, "pinned")
+    task = LongTask(server, 80, 8000, summary=summary)
+    await agent.send("SECOND")
+
+    assert task.summaries
+    assert server.last.texts("user")[:2] == ["FIRST", "SECOND"]
+    assert server.results[0].endswith("PINNED")
+    assert "THE RULES" in server.last.texts("system")[0]
+
+
+async def test_an_overflow_leads_to_compaction_and_a_retry(make_agent, server):
+    task = LongTask(server, 30, 8000)
+    server.pages["/v1/models"] = {"data": [{"id": "mock", "max_model_len": 100_000}]}
+    agent = make_agent()
+
+    assert (await agent.send("THE TASK")).text == "finished"
+    assert (task.overflows, agent.conversation.used.window) == (1, 8000)
+
+
+async def test_an_overflow_that_nothing_cures_ends(make_agent, server):
+    server.script(run("seq 1000"), "ok")
+    agent = make_agent()
+    await agent.send("one")
+    server.answer = lambda _: Raw({"error": {"code": "context_length_exceeded"}}, 400)
+
+    with pytest.raises(AgentError, match="larger window"):
+        await agent.send("two")
+    assert agent.session.fates == {}
+
+
+async def test_a_message_too_large_is_refused_before_sending(make_agent, server):
+    agent = make_agent(context_window=4096)
+
+    with pytest.raises(AgentError, match="has room for"):
+        await agent.send("word " * 6000)
+    assert (server.requests, agent.session.messages) == ([], [])
+
+
+async def test_when_the_users_words_fill_the_window_the_task_and_the_latest_stay(make_agent, server):
+    agent = make_agent(context_window=8000)
+    for number in range(12):
+        await agent.send(f"message {number} " + "some more words " * 300)
+
+    said = [text.split()[1] for text in server.last.texts("user")]
+    assert (said[0], said[-1], len(server.last.raw) // 4 < 8000) == ("0", "11", True)
+
+
+async def test_compacting_by_hand_takes_a_focus_and_survives_a_resume(make_agent, server):
+    server.script(Say("", ["echo one"], reasoning="Old thought."), Say("ok", reasoning="Recent."), "THE SUMMARY")
+    first = make_agent(session="work", api="anthropic")
+    await first.send("go")
+    await compact(first.conversation, first.model, "the parser")
+    await first.close()
+    await make_agent(session="work", api="anthropic").send("next")
+
+    assert "Focus on: the parser" in server.requests[2].texts("user")[0]
+    assert [turn.text.split("\n")[-1] for turn in server.last.turns[1:]] == ["go", "THE SUMMARY", "ok", "next"]
+    assert b"SEALED" not in server.last.raw

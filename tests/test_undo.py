@@ -1,0 +1,171 @@
+import asyncio
+import os
+import subprocess
+import time
+
+import pytest
+
+from tests.support.front_end import NO, YES
+from tests.support.server import Say, tool
+from tests.support.system import write
+from tui_agent import undo as undoing
+from tui_agent.errors import AgentError
+from tui_agent.events import Notice
+from tui_agent.workspace import snapshots
+
+
+def state_of(folder):
+    def content(path):
+        return path.readlink() if path.is_symlink() else (path.is_dir() or path.read_bytes(), path.stat().st_mode)
+
+    return {str(path.relative_to(folder)): content(path) for path in folder.rglob("*")}
+
+
+async def undo(agent, answer=YES):
+    agent.user.decisions.append(answer)
+    return await undoing.undo(agent.conversation, agent.settings.project, agent.user)
+
+
+async def redo(agent):
+    agent.user.decisions.append(YES)
+    return await undoing.redo(agent.conversation, agent.settings.project, agent.user)
+
+
+@pytest.mark.parametrize("with_git", [True, False])
+async def test_undo_and_redo_restore_exact_bytes(use, make_agent, server, project, with_git):
+    write(project / ".gitattributes", "* text=auto eol=lf ident\n")
+    for name in (
+        "crlf.txt",
+        "gone/deep.txt",
+        "moved/a",
+        "to-folder",
+        "to-link",
+        "nested/f",
+        os.fsdecode(b"odd \xff\n*"),
+    ):
+        write(project / name, b"a\r\n$Id$\xe9")
+    write(project / "run.sh", "x").chmod(0o755)
+    (project / "link").symlink_to("crlf.txt")
+    subprocess.run("git init -q nested" + "; git init -q; git add run.sh" * with_git, shell=True, check=True)
+    before, agent = state_of(project), make_agent()
+    await use(
+        "echo x >> crlf.txt; echo y > nested/f; rm -r gone run.sh odd*; mv moved there",
+        "mkdir -p new/deep; touch new/deep/f",
+        "ln -sf nowhere link; rm to-folder; mkdir to-folder; touch to-folder/f; ln -sf crlf.txt to-link",
+        tool("write", path="made.txt", content="x"),
+        agent=agent,
+    )
+    after = state_of(project)
+
+    assert (await undo(agent)).text == "go"
+    assert state_of(project) == before
+    assert not agent.session.messages
+    assert {"change  crlf.txt", "create  run.sh", "delete  made.txt"} < set(agent.user.asked[0].subject.split("\n"))
+    await redo(agent)
+    assert state_of(project) == after
+    await agent.send("more")
+    assert len(server.results) == 4
+
+
+async def test_turns_are_undone_one_by_one_also_after_a_resume(use, make_agent, server, project):
+    first = make_agent(session="work")
+    await use("echo 1 > f", agent=first)
+    await use("echo 2 > f", agent=first)
+    await first.run_command("echo 3 > f")
+    await undo(first)
+    await first.close()
+    second = make_agent(session="work")
+
+    assert await undo(second, NO) is None
+    assert (project / "f").read_text() == "2\n"
+    await undo(second)
+    assert "+1" in await undoing.session_diff(second.session.entries, project)
+    await second.send("next")
+    assert ((project / "f").read_text(), server.last.texts("user")) == ("1\n", ["go", "next"])
+    with pytest.raises(AgentError, match="nothing to redo"):
+        await redo(second)
+
+
+async def test_what_the_user_changed_is_left_alone(make_agent, server, project):
+    def edit_meanwhile():
+        time.sleep(0.1)
+        write(project / "during", "mine")
+        time.sleep(0.1)
+        return YES
+
+    agent = make_agent(edit_meanwhile, mode="ask")
+    server.script(Say("", ["touch theirs"]))
+    await agent.send("go")
+    write(project / "after", "mine")
+    await undo(agent)
+
+    assert sorted(path.name for path in project.iterdir()) == ["after", "during"]
+
+
+async def test_undo_stops_at_a_file_edited_since(use, make_agent, project):
+    await use("echo 1 | tee a b", agent=(agent := make_agent()))
+    write(project / "b", "mine")
+
+    with pytest.raises(AgentError, match="b changed since"):
+        await undo(agent)
+    assert [(project / name).read_text() for name in "ab"] == ["1\n", "mine"]
+    assert agent.session.messages
+
+
+async def test_what_was_not_covered_is_named_and_never_deleted(use, make_agent, project, monkeypatch):
+    monkeypatch.setattr(snapshots, "LARGEST_FILE", 100)
+    write(project / ".gitignore", "data/\n.env\n")
+    write(project / "data/precious", "kept")
+    write(project / "big", "x" * 200)
+    write(project / ".env", "A=1\n")
+    agent = make_agent()
+    await use(tool("edit", path=".env", old="1", new="2"), "rm .gitignore; echo small > big", agent=agent)
+    await undo(agent)
+
+    assert [(project / name).read_text() for name in ("data/precious", "big", ".env")] == ["kept", "small\n", "A=1\n"]
+    assert all(name in agent.user.asked[0].subject.partition("Not covered")[2] for name in ("big", "data/precious"))
+
+
+async def test_an_interrupted_turn_can_be_undone(make_agent, server, project):
+    server.script(Say("", ["touch f; sleep 100"]))
+    agent = make_agent()
+    turn = asyncio.create_task(agent.send("go"))
+    while not (project / "f").exists():
+        await asyncio.sleep(0.01)
+    while turn.cancel():
+        await asyncio.sleep(0.005)
+    await undo(agent)
+
+    assert not (project / "f").exists()
+
+
+async def test_two_instances_do_not_harm_each_other(make_agent, server, project):
+    def answer(request):
+        name = request.turns[-1].text
+        return Say("", [tool("write", path=name, content="x")]) if request.turns[-1].kind == "user" else Say("done")
+
+    server.answer = answer
+    first, second = make_agent(), make_agent()
+    for turn in range(3):
+        await asyncio.gather(first.send(f"a{turn}"), second.send(f"b{turn}"))
+    await second.close()
+    for _ in range(3):
+        await undo(first)
+
+    assert sorted(path.name for path in project.iterdir()) == ["b0", "b1", "b2"]
+
+
+async def test_snapshots_stay_off_in_a_home_folder(use, make_agent, project, monkeypatch):
+    monkeypatch.setenv("HOME", str(project))
+    await use("true", agent=(agent := make_agent()))
+
+    assert "home or root folder" in agent.user.saw(Notice)[0].text
+    assert not snapshots.stores_root().exists()
+
+
+async def test_old_stores_are_deleted(use):
+    old = write(snapshots.stores_root() / "old/HEAD", "").parent
+    os.utime(old, (0, time.time() - (snapshots.KEPT_DAYS + 1) * snapshots.DAY))
+    await use("true")
+
+    assert not old.exists()

@@ -1,0 +1,131 @@
+"""Features that are reached through the screen: diffs, undo, the context pane, sessions, sub-agents and memory."""
+
+import threading
+
+from tests.support.server import Say, call, run, tool
+from tests.support.system import write
+from tests.tools.test_subagents import delegate
+
+
+async def test_approve_a_diff_see_it_undo_it_and_redo_it(start, server, project):
+    path = write(project / "a.py", "-- old\nx = 1\n")
+    server.script(call("edit", path="a.py", old="-- old\nx = 1", new="x = 2"))
+    async with start(mode="ask") as screen:
+        await screen.send("bump it")
+        await screen.asks("Change a.py?", "1 - -- old", "2 - x = 1", "1 + x = 2")
+        await screen.answer("y")
+        await screen.idle()
+        await screen.shows("1 + x = 2")
+        await screen.send("/diff")
+        await screen.shows("What this session changed", "a.py")
+        await screen.press("escape")
+        await screen.idle()
+        await screen.send("/undo")
+        await screen.asks("change  a.py")
+        await screen.answer("y")
+        await screen.idle()
+        assert (path.read_text(), screen.app.prompt.text) == ("-- old\nx = 1\n", "bump it")
+        await screen.press("ctrl+u")
+        await screen.send("/redo")
+        await screen.asks("Redo")
+        await screen.answer("y")
+
+        await screen.shows("1 + x = 2")
+        assert path.read_text() == "x = 2\n"
+
+
+async def test_the_context_pane_sorts_opens_drops_and_pins(start, server):
+    server.script(run("seq 1500"))
+    async with start() as screen:
+        await screen.turn("go")
+        await screen.press("ctrl+g", "s")
+        await screen.shows("by size", "output  bash seq 1500")
+        await screen.press("enter")
+        await screen.shows("Command succeeded")
+        await screen.press("escape", "d")
+        await screen.shows("dropped · bash seq", "┊● $ seq", "no longer sees")
+        await screen.press("s", "G", "p", "ctrl+g")
+        await screen.turn("again")
+
+        assert "Output removed" in server.results[0]
+        assert screen.app.driver.agent.session.fates == {2: "dropped", 3: "pinned"}
+
+
+async def test_compact_keeps_the_history_on_screen(start, server):
+    server.script(run("true", text="Early words."), "ok", "THE SUMMARY")
+    async with start() as screen:
+        await screen.turn("go")
+        await screen.turn("/compact tests")
+
+        await screen.shows("┊Early words.", "Summary of the earlier work", "Compacted")
+
+
+async def test_a_message_too_large_stays_in_the_prompt(start, server):
+    async with start(context_window=4096) as screen:
+        await screen.paste("word " * 9000)
+        await screen.turn("")
+
+        await screen.shows("has room for")
+        assert (screen.app.prompt.message, server.requests) == ("word " * 9000, [])
+
+
+async def test_resume_searches_contents_then_fork_and_export(start, server, project):
+    server.script("about zebras", "about ```yaks", "about owls")
+    async with start() as screen:
+        for text in ("first topic", "second topic", "/new", "another session"):
+            await screen.turn(text)
+    async with start(resume=True, wait=False) as screen:
+        await screen.shows("first topic", "another session")
+        await screen.turn("ZEBRAS")
+        await screen.turn("/export notes.md")
+        await screen.send("/fork")
+        await screen.shows("Branch from")
+        await screen.turn("second")
+        await screen.turn(" again")
+
+    assert server.last.texts("user") == ["first topic", "second topic again"]
+    assert "## User\n\nsecond topic\n\n## Assistant\n\nabout ```yaks" in (project / "notes.md").read_text()
+
+
+async def test_a_subagents_card_is_live_and_opens_its_transcript(start, server):
+    release = threading.Event()
+    delegate(
+        server,
+        "survey",
+        each=lambda _, r: Say("Inner answer.", until=release) if r.texts("result") else run("echo in''ner"),
+    )
+    async with start(session="work") as screen:
+        await screen.send("go")
+        await screen.shows("task survey", "1 call", "$ echo in''ner", "▕ inner")
+        release.set()
+        await screen.idle()
+    async with start(session="work") as screen:
+        await screen.press("tab", "[", "enter")
+
+        await screen.shows("Inner answer.", "▕ inner")
+
+
+async def test_memories_are_shown_edited_and_forgotten(start, server):
+    server.script(Say("", [tool("remember", fact="Deploys go through staging")]))
+    async with start() as screen:
+        await screen.turn("note it")
+        await screen.turn("deploy to staging")
+        await screen.shows("Remembered #1")
+        await screen.send("/memory")
+        for shown, keys in (("Memories", ""), ("From session", " first"), ("staging first  #1", "")):
+            await screen.shows(shown)
+            await screen.send(keys)
+        await screen.shows("From your edit")
+        await screen.press("ctrl+u", "enter")
+
+        await screen.shows("There are no memories")
+
+
+async def test_a_skill_completes_and_runs_as_a_command(start, server, project):
+    write(project / ".agents/skills/release/SKILL.md", "---\ndescription: Cut a release\n---\nTHE STEPS")
+    async with start() as screen:
+        await screen.type("/rel")
+        await screen.shows("Cut a release")
+        await screen.turn("")
+
+        assert "THE STEPS" in server.last.texts("user")[0]

@@ -1,0 +1,198 @@
+"""Auto mode, against files and loopback servers that each test makes."""
+
+import asyncio
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.front_end import NO, YES
+from tests.support.server import tool
+from tests.support.system import until, write, write_config
+from tui_agent.events import CommandWaiting, Notice
+from tui_agent.workspace.access import Access
+from tui_agent.workspace.sandbox.macos import Seatbelt
+
+pytestmark = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
+CHECKOUT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def outside(monkeypatch):
+    """A home folder that is not under /tmp, which the sandbox hides whole."""
+    with tempfile.TemporaryDirectory(dir=CHECKOUT, prefix=".t") as folder:
+        monkeypatch.setenv("HOME", folder)
+        yield Path(folder)
+
+
+@pytest.fixture
+def confined(make_agent, outside):
+    def make(*decisions, **options):
+        agent = make_agent(*decisions, mode="auto", **options)
+        assert agent.gate.mode == "auto", agent.user.saw(Notice)
+        return agent
+
+    return make
+
+
+async def test_only_the_project_and_the_temp_folder_are_writable(use, confined, project, outside):
+    subprocess.run(["git", "init", "-q"], check=True)
+    (project / "link").symlink_to(outside)
+    results = await use(
+        "touch inside $TMPDIR/t && test -e /tmp/t",
+        f"touch {outside}/x",
+        "touch link/x",
+        "touch .git/hooks/pre-commit",
+        "mv .git moved",
+        f"mount -o remount,rw /; umount .git; touch {outside}/x /proc/1/root{outside}/x .git/x",
+        agent=confined(),
+    )
+
+    assert ["succeeded" in result for result in results] == [True] + [False] * 5
+    assert (project / "inside").exists()
+    assert not any(path.exists() for path in (outside / "x", project / ".git/x", project / "moved"))
+
+
+async def test_no_host_port_or_socket_can_be_reached(use, confined, server, project, outside, tmp_path):
+    with socket.socket(socket.AF_UNIX) as renamed, socket.socket(socket.AF_UNIX) as relative:
+        agent = confined()
+        renamed.bind(str(outside / "first"))
+        (outside / "first").rename(outside / "s")
+        relative.bind("relative")
+        names = [str(tmp_path / "s"), f"\0{tmp_path}"]
+        listeners = [socket.create_server(name, family=socket.AF_UNIX) for name in names]
+        renamed.listen()
+        relative.listen()
+        connect = "import socket; socket.socket(socket.AF_UNIX).connect({!r})"
+        results = await use(
+            f": <>/dev/tcp/127.0.0.1/{server.server_port}",
+            *(f'python3 -c "{connect.format(name)}"' for name in (*names, str(outside / "s"), "relative")),
+            agent=agent,
+        )
+        for listener in listeners:
+            listener.close()
+
+    assert all(re.search("refused|No such file|Permission denied", result) for result in results), results
+
+
+async def test_secrets_are_hidden(use, confined, make_agent, outside, monkeypatch):
+    for path in (".ssh/id_rsa", ".aws/credentials", ".netrc"):
+        write(outside / path, "hunter2")
+    write_config("# hunter2")
+    await use("echo hunter2", agent=make_agent())
+    monkeypatch.setenv("GITHUB_TOKEN", "hunter2")
+    monkeypatch.setenv("DATABASE_URL", "postgres://me:hunter2@db/x")
+    search = f"grep -rhs hunter[2] {outside}; env | grep hunter; cat /proc/*/environ 2>&1 | grep -ac hunter[2]"
+
+    assert (await use(search, agent=confined()))[0].endswith(".\n0")
+
+
+async def test_file_tools_obey_the_same_boundary(use, confined, project, outside):
+    subprocess.run(["git", "init", "-q"], check=True)
+    (project / "link").symlink_to(outside)
+    write(outside / ".ssh/config", "x")
+    write(outside / "notes", "readable")
+    agent = confined(*[NO] * 4)
+    results = await use(
+        *(tool("write", path=path, content="x") for path in (f"{outside}/x", "link/x", ".git/config")),
+        tool("read", path="~/.ssh/config"),
+        tool("read", path="~/notes"),
+        tool("write", path="/tmp/scratch", content="shared"),
+        "cat /tmp/scratch",
+        agent=agent,
+    )
+
+    assert ["declined" in result for result in results] == [True] * 4 + [False] * 3
+    assert results[-1].endswith("shared")
+
+
+async def test_ordinary_work_succeeds(use, confined, project):
+    write(project / "a.c", "int main(void) { return 0; }")
+    write(
+        project / "test_it.py",
+        "import asyncio, multiprocessing as m\n"
+        "def test_it():\n"
+        "    assert asyncio.run(asyncio.to_thread(abs, -1)) == 1\n"
+        "    with m.get_context('forkserver').Pool(2) as pool, m.Manager() as manager:\n"
+        "        assert pool.map(abs, manager.list([-1])) == [1]\n",
+    )
+    subprocess.run("git init -q && git add a.c && echo >> a.c", shell=True, check=True)
+    agent = confined()
+    results = await use(
+        f"{sys.executable} -m pytest -q",
+        "! command -v cc || { cc a.c && ./a.out; }",
+        "git status --short && git diff | grep -q a.c",
+        "seq 100000",
+        agent=agent,
+    )
+    log = re.search(r"Full output: (\S+)", results[-1])[1]
+    results += await use(f"grep -x 54321 {log}", agent=agent)
+
+    assert all("succeeded" in result for result in results), results
+
+
+async def test_a_later_command_reaches_and_stops_an_earlier_ones_server(use, confined, project):
+    write(project / "page", "served")
+    agent = confined()
+    fetch = "python3 -c \"import urllib.request as u; print(u.urlopen('http://127.0.0.1:18765/page').read())\" 2>&-"
+    started, fetched = await use(
+        "python3 -m http.server 18765 -b 127.0.0.1 &", f"until {fetch}; do sleep 0.1; done", agent=agent
+    )
+    await use(re.search(r"kill [\d ]+", started)[0], agent=agent)
+
+    assert "served" in fetched
+    await until(lambda: not agent.bench.shell.live)
+
+
+async def test_the_terminal_works_and_ctrl_c_lets_a_command_clean_up(use, confined):
+    agent = confined(has_keyboard=True)
+    command = "read -p 'Name: ' n </dev/tty; trap 'sleep 0.3; echo bye $n; exit 9' INT; read -p 'More: '"
+    running = asyncio.create_task(use(command, agent=agent))
+    for waits, keys in enumerate((b"bob\r", b"\x03"), 1):
+        await until(lambda: len(agent.user.saw(CommandWaiting)) == waits)  # noqa: B023
+        agent.bench.shell.live[1].type(keys)
+
+    assert re.search(r"exit code 9.*bye bob", (await running)[0], re.DOTALL)
+
+
+async def test_leaving_the_sandbox_always_asks(use, confined, server, outside):
+    agent = confined(NO, YES, allow=["touch"])
+    await use(*(tool("bash", command=f"touch {outside}/{name}", unsandboxed=True) for name in "ab"), agent=agent)
+
+    assert [(outside / name).exists() for name in "ab"] == [False, True]
+    assert b"unsandboxed" in server.requests[0].raw
+
+
+@pytest.mark.parametrize(
+    ("fake", "cause"),
+    [
+        ("echo 'bwrap: No permissions to create a namespace' >&2; exit 1", "No permissions"),
+        (
+            f'case "$*" in *--unshare-net*) exec {shutil.which("bwrap")} "$@";; esac\n'
+            'until [ "$1" = env ]; do shift; done; exec "$@"',
+            "got out",
+        ),
+    ],
+)
+async def test_a_sandbox_that_does_not_confine_means_ask(use, make_agent, tmp_path, monkeypatch, fake, cause):
+    write(tmp_path / "bwrap", f"#!/bin/sh\n{fake}").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    agent = make_agent(NO, mode="auto")
+
+    assert "declined" in (await use("true", agent=agent))[0]
+    assert cause in agent.user.saw(Notice)[0].text
+
+
+def test_a_path_cannot_inject_rules_into_the_macos_profile(tmp_path):
+    sandbox = Seatbelt(Access(project := tmp_path / '")) (allow default) ;', [], []))
+    argv = sandbox.wrap(["true"])
+    sandbox.close()
+
+    assert "allow default" not in argv[2]
+    assert any(word.endswith(f"={project}") for word in argv)

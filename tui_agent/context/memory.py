@@ -1,0 +1,153 @@
+"""Facts that outlive a session, in SQLite. They are dated, they fade, and they know when their files have changed."""
+
+import contextlib
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tui_agent.context import relevance
+from tui_agent.errors import AgentError, reason
+from tui_agent.messages import Recalled
+from tui_agent.storage import memory_file, open_private
+from tui_agent.text import well_formed
+from tui_agent.tokens import estimate
+from tui_agent.workspace.files import fingerprint, open_regular
+
+VERSION = 1
+SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS memories (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, fact TEXT, project TEXT, origin TEXT, files TEXT,
+    confirmed REAL, used REAL, strength INTEGER
+);
+CREATE VIRTUAL TABLE IF NOT EXISTS facts USING fts5(fact, tokenize = 'porter unicode61');
+PRAGMA user_version = {VERSION};
+"""
+DAY = 86_400
+HALF_LIFE_DAYS = 45  # Times the number of confirmations.
+FADED = 0.1
+BUDGET, MOST, CANDIDATES = 200, 3, 30
+
+
+@dataclass(frozen=True)
+class Memory:
+    id: int
+    fact: str
+    project: str  # Empty if it is about the user.
+    origin: str
+    files: str  # JSON: each file's fingerprint when the fact was last confirmed.
+    confirmed: float
+    used: float
+    strength: int
+
+    @property
+    def date(self) -> str:
+        return time.strftime("%Y-%m-%d", time.localtime(self.confirmed))
+
+    @property
+    def weight(self) -> float:
+        return float(0.5 ** ((time.time() - self.used) / (DAY * HALF_LIFE_DAYS * self.strength)))
+
+    @property
+    def changed_files(self) -> list[str]:
+        return [Path(name).name for name, known in json.loads(self.files).items() if _fingerprint(Path(name)) != known]
+
+    @property
+    def dated(self) -> str:
+        stale = f"; possibly stale, as {', '.join(changed)} changed since" if (changed := self.changed_files) else ""
+        return f"#{self.id} ({self.date}{stale}) {self.fact}"
+
+
+class Memories:
+    """This project's and the user's. No other project's can be reached from here."""
+
+    def __init__(self, project: Path) -> None:
+        self._project = well_formed(str(project))
+
+    def recall(self, message: str, already: Collection[int]) -> tuple[Recalled, ...]:
+        recalled: list[Recalled] = []
+        for memory in self.relevant(message):
+            if memory.id not in already and len(recalled) < MOST:
+                line = Recalled(memory.id, memory.dated)
+                recalled += [line] * (sum(estimate(one.text) for one in (*recalled, line)) <= BUDGET)
+        if recalled:
+            with self._open() as database:
+                database.executemany(
+                    "UPDATE memories SET used = ? WHERE id = ?", [(time.time(), r.id) for r in recalled]
+                )
+        return tuple(recalled)
+
+    def relevant(self, message: str) -> list[Memory]:
+        words = relevance.words_of(message)
+        scored = [(relevance.score(words, marked), memory) for memory, marked in self._matching(words)]
+        live = [(score * memory.weight, memory) for score, memory in scored if score and memory.weight > FADED]
+        return [memory for _, memory in sorted(live, key=lambda pair: -pair[0])]
+
+    def superseded_by(self, fact: str, replaces: int | None, is_users: bool) -> Memory | None:
+        if replaces is not None:
+            return next(iter(self.all("AND id = ?", replaces)), None)
+        similar = (memory for memory, _ in self._matching(relevance.words_of(fact)) if (not memory.project) == is_users)
+        return next((memory for memory in similar if relevance.says_the_same(fact, memory.fact)), None)
+
+    def save(self, fact: str, *, is_users: bool, origin: str, files: Collection[Path], old: Memory | None) -> int:
+        """Saying a fact again confirms it. A correction starts afresh."""
+        is_confirmed = old is not None and relevance.says_the_same(fact, old.fact)
+        paths = files or [Path(name) for name in json.loads(old.files if old else "{}")]
+        fingerprints, now = json.dumps({str(path): _fingerprint(path) for path in paths}), time.time()
+        strength = old.strength + 1 if old and is_confirmed else 1
+        row = (old and old.id, fact, "" if is_users else self._project, origin, fingerprints, now, now, strength)
+        with self._open() as database:
+            number = database.execute("REPLACE INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+            database.execute("REPLACE INTO facts (rowid, fact) VALUES (?, ?)", (number, fact))
+        return number or 0
+
+    def forget(self, memory: Memory) -> None:
+        with self._open() as database:
+            database.execute("DELETE FROM memories WHERE id = ?", (memory.id,))
+            database.execute("DELETE FROM facts WHERE rowid = ?", (memory.id,))
+            database.execute("INSERT INTO facts (facts) VALUES ('optimize')")  # Drops its words from the index too.
+
+    def all(self, condition: str = "", *values: object) -> list[Memory]:
+        query = f"SELECT * FROM memories WHERE project IN ('', ?) {condition} ORDER BY confirmed DESC"
+        return [Memory(*row) for row in self._select(query, self._project, *values)]
+
+    def _matching(self, words: list[str]) -> list[tuple[Memory, str]]:
+        """Each with its fact, in which the words that matched are marked."""
+        query = f"""
+            SELECT memories.*, highlight(facts, 0, '{relevance.MARK}', '') FROM facts JOIN memories ON id = facts.rowid
+            WHERE facts MATCH ? AND project IN ('', ?) ORDER BY rank LIMIT {CANDIDATES}"""
+        rows = self._select(query, " OR ".join(f'"{word}"' for word in words), self._project) if words else []
+        return [(Memory(*row[:-1]), row[-1]) for row in rows]
+
+    def _select(self, query: str, *values: object) -> list[sqlite3.Row]:
+        if not memory_file().exists():
+            return []
+        with self._open() as database:
+            return database.execute(query, values).fetchall()
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        path = memory_file()
+        try:
+            if not path.exists():
+                os.close(open_private(path, os.O_RDWR))
+            with contextlib.closing(sqlite3.connect(path)) as database, database:
+                if (version := database.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
+                    raise AgentError(f"{path} has format version {version}. Upgrade tui-agent.")
+                if not version:
+                    database.executescript(SCHEMA)
+                database.execute("PRAGMA secure_delete = ON")
+                yield database
+        except (sqlite3.Error, OSError) as error:
+            raise AgentError(f"Cannot use {path}: {reason(error)}. Free some space, or move that file away.") from None
+
+
+def _fingerprint(path: Path) -> str:
+    try:
+        with open_regular(path) as file:
+            return fingerprint(file.read(1 << 22) + str(file.seek(0, os.SEEK_END)).encode())
+    except OSError:
+        return ""

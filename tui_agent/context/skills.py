@@ -1,0 +1,57 @@
+"""Skills in the Agent Skills format. Only a name, a description and a path are in context until one is used."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from tui_agent.errors import AgentError, UsageError
+from tui_agent.events import Emit, Notice
+from tui_agent.messages import Attachment
+from tui_agent.storage import entry_named, read_text
+from tui_agent.text import one_line, well_formed
+
+FOLDERS = (".claude/skills", ".agents/skills")
+FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+# A one-line value with a colon and a space in it is not YAML, but many published skills have one.
+UNQUOTED_COLON = re.compile(r"""^([\w-]+):[ \t]+((?![|>"'\[{]).*:(?: .*)?)$""", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    path: Path
+
+    def as_attachment(self) -> Attachment:
+        return Attachment(well_formed(str(self.path)), read_text(self.path))
+
+
+def find_skills(project: Path, emit: Emit) -> dict[str, Skill]:
+    """The project's beat the user's. Fields other than the name and the description are ignored, and grant nothing."""
+    skills = {}
+    for root in dict.fromkeys(base / folder for base in (Path.home(), project) for folder in FOLDERS):
+        for path in filter(None, (entry_named(folder, "SKILL.md") for folder in sorted(root.glob("*/")))):
+            try:
+                skill = _read(path)
+                skills[skill.name] = skill
+            except AgentError as error:
+                emit(Notice(f"Skipped a skill. {error}"))
+    return skills
+
+
+def _read(path: Path) -> Skill:
+    import yaml
+
+    if not (front := FRONT_MATTER.match(read_text(path))):
+        raise UsageError(f"{path} must start with a name and a description between two --- lines.")
+    try:
+        fields = yaml.load(UNQUOTED_COLON.sub(r"\1: >-\n  \2", front[1]), yaml.BaseLoader)  # Strings only.
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UsageError(f"{path} has broken YAML: {one_line(str(error), 120)}.") from None
+    fields = {str(key).lower(): value for key, value in fields.items()} if isinstance(fields, dict) else {}
+    name, description = fields.get("name") or path.parent.name, fields.get("description")
+    if not isinstance(description, str) or not description.strip():
+        raise UsageError(f"{path} has no description.")
+    if not isinstance(name, str) or not re.fullmatch(r"[\w-]{1,64}", name):
+        raise UsageError(f"{path} needs a name of up to 64 letters, digits and hyphens.")
+    return Skill(name.lower(), one_line(description, 1024), path)

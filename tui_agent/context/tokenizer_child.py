@@ -1,0 +1,22 @@
+"""Reads one JSON list of texts a line, and prints their token counts. It runs as its own process."""
+
+import json
+import sys
+
+import tiktoken
+
+PIECE = 8000  # A megabyte of spaces in one piece crashes the encoder.
+
+
+def main() -> None:
+    encoding = tiktoken.get_encoding("o200k_base")
+
+    def count(text: str) -> int:
+        return sum(len(encoding.encode_ordinary(text[at : at + PIECE])) for at in range(0, len(text), PIECE))
+
+    for texts in map(json.loads, sys.stdin):
+        print(json.dumps([count(text) for text in texts]), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+"""The history as the model is sent it, once drops and compaction are applied. It is always a valid conversation."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from tui_agent.messages import Call, Fate, Message, Reply, Result, User
+from tui_agent.sessions.history import History
+
+GONE: tuple[Fate, ...] = ("dropped", "summarised")
+LONG_ARGUMENT = 400
+View = dict[int, Message]  # By message number, in the order that they are sent.
+
+
+def view_of(history: History) -> View:
+    view: list[tuple[int, Message]] = []
+    summary_place = 0
+    for numbers in exchanges(history.messages):
+        fates = [history.fates.get(number, "kept") for number in numbers]
+        if all(fate in GONE for fate in fates):
+            summary_place = len(view) if "summarised" in fates and not _is_summary(history, numbers) else summary_place
+            continue
+        sent = [(n, _as_sent(history, n, fate)) for n, fate in zip(numbers, fates, strict=True)]
+        at = summary_place if _is_summary(history, numbers) else len(view)
+        view[at:at] = sent
+    return dict(view)
+
+
+def sendable(view: View) -> list[Message]:
+    """Servers want the user to speak first, and not the assistant last."""
+    messages = list(view.values())
+    if not messages or not isinstance(messages[0], User):
+        messages.insert(0, User("[Earlier messages were dropped.]"))
+    return [*messages, User("Go on.")] if isinstance(messages[-1], Reply) else messages
+
+
+def exchanges(messages: Sequence[Message]) -> Iterator[range]:
+    """The numbers of each user message alone, and of each reply with its results."""
+    starts = [number for number, message in enumerate(messages) if not isinstance(message, Result)]
+    return map(range, starts, [*starts[1:], len(messages)])
+
+
+def stub(message: Message) -> Message:
+    """The message without its bulk, and with the way to get that back."""
+    if isinstance(message, Reply):
+        return replace(message, calls=tuple(map(_shortened, message.calls)))
+    if isinstance(message, User) and not message.run:
+        names = ", ".join(file.path for file in message.attachments)
+        return User(f"{message.text}\n[Attachments removed: {names}]") if names else message
+    way_back = f"Log: {message.run.log} " if message.run else "Call again if you need it."
+    outcome = message.text.partition("\n")[0][:200] + " " if message.run else ""
+    text = f"{outcome}[Output removed. {way_back}]"
+    return Result(text, message.status, message.call_id) if isinstance(message, Result) else User(text)
+
+
+def _as_sent(history: History, number: int, fate: Fate) -> Message:
+    message = history.messages[number]
+    if fate not in ("kept", "pinned"):
+        message = stub(message)
+    if isinstance(message, Reply) and message.opaque and number < history.rewritten_at:
+        message = replace(message, is_rebased=True)
+    return message
+
+
+def _is_summary(history: History, numbers: range) -> bool:
+    return isinstance(first := history.messages[numbers[0]], User) and first.origin == "summary"
+
+
+def _shortened(call: Call) -> Call:
+    if len(call.arguments) <= LONG_ARGUMENT or not (arguments := call.parsed()):
+        return call
+    for name, value in arguments.items():
+        if isinstance(value, str) and len(value) > LONG_ARGUMENT:
+            arguments[name] = f"{value[: LONG_ARGUMENT // 2]}… [the rest was removed from your context]"
+    return replace(call, arguments=json.dumps(arguments, ensure_ascii=False))

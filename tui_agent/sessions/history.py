@@ -1,0 +1,49 @@
+"""What a session's records add up to."""
+
+from tui_agent.messages import Fate, Marks, Message, Reply, Result, User
+from tui_agent.sessions.records import Entry, Instructions, Record, Redo, Rewind
+
+
+class History:
+    """By itself it is kept only in memory, as a sub-agent's is."""
+
+    def __init__(self) -> None:
+        self.instructions: Instructions | None = None
+        self.entries: list[Entry] = []
+        self.undone: list[list[Entry]] = []
+        self.messages: list[Message] = []
+        self.fates: dict[int, Fate] = {}  # By message number. A message that has none is sent as it is.
+        self.rewritten_at = 0  # How many messages there were when an earlier one last changed its fate.
+
+    def append(self, record: Record) -> None:
+        if isinstance(record, Instructions):
+            self.instructions = record
+        elif isinstance(record, Rewind):
+            taken = self.entries_from(record.keep)
+            self.undone += [taken] * record.can_redo
+            self._replay(self.entries[: len(self.entries) - len(taken)])
+        elif isinstance(record, Redo):
+            self._replay(self.entries + (self.undone.pop() if self.undone else []))
+        else:
+            if isinstance(record, User | Reply | Result):
+                self.undone.clear()
+            self._add(record)
+
+    def entries_from(self, number: int) -> list[Entry]:
+        return self.entries[self.entries.index(self.messages[number]) :] if 0 <= number < len(self.messages) else []
+
+    def _replay(self, entries: list[Entry]) -> None:
+        self.entries, self.fates, self.rewritten_at = [], {}, 0
+        self.messages.clear()
+        for entry in entries:
+            self._add(entry)
+
+    def _add(self, entry: Entry) -> None:
+        self.entries.append(entry)
+        if isinstance(entry, Marks):
+            fates = {fate for number, new in entry.fates.items() for fate in (new, self.fates.get(number, "kept"))}
+            if fates - {"kept", "pinned"}:
+                self.rewritten_at = len(self.messages)
+            self.fates |= entry.fates
+        elif isinstance(entry, User | Reply | Result):
+            self.messages.append(entry)

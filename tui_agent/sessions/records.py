@@ -1,0 +1,76 @@
+"""The lines of a session file. docs/sessions.md describes the format."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from tui_agent.errors import UsageError
+from tui_agent.messages import Checkpoint, Marks, Message
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Header:
+    id: str  # Names the folder of its logs.
+    project: str
+    created: str
+    version: int = VERSION
+    type: Literal["session"] = "session"
+
+
+@dataclass(frozen=True)
+class Instructions:
+    """The system prompt from here on. It is stored so that a resumed session sends the same prefix."""
+
+    text: str
+    project: str
+    type: Literal["instructions"] = "instructions"
+
+
+@dataclass(frozen=True)
+class Rewind:
+    """Takes back everything from message number `keep` on."""
+
+    keep: int
+    can_redo: bool = True
+    type: Literal["rewind"] = "rewind"
+
+
+@dataclass(frozen=True)
+class Redo:
+    type: Literal["redo"] = "redo"
+
+
+Entry = Message | Marks | Checkpoint  # What a rewind takes back.
+Record = Entry | Instructions | Rewind | Redo
+
+
+def parse_header(line: bytes, path: Path) -> Header:
+    try:
+        fields = json.loads(line)
+        if fields["version"] > VERSION:
+            raise UsageError(
+                f"{path} has format version {fields['version']}, and this release reads {VERSION}. Upgrade tui-agent."
+            )
+        if (header := Header(**fields)).id.isalnum():
+            return header
+    except (ValueError, LookupError, TypeError, AttributeError):
+        pass
+    raise UsageError(f"{path} is not a tui-agent session. Choose another name.")
+
+
+def parse_record(line: bytes, number: int, path: Path) -> Record:
+    try:
+        return _reader().validate_json(line)
+    except ValidationError:
+        raise UsageError(f"Line {number} of {path} is damaged. Repair or delete that line.") from None
+
+
+@cache
+def _reader() -> TypeAdapter[Record]:
+    return TypeAdapter(Annotated[Record, Field(discriminator="type")])

@@ -1,0 +1,92 @@
+"""A history that is appended to a file as it happens, and held by one process."""
+
+import fcntl
+import os
+import re
+import time
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from tui_agent.errors import AgentError, UsageError, reason
+from tui_agent.sessions.history import History
+from tui_agent.sessions.records import Header, Record, parse_header, parse_record
+from tui_agent.storage import open_private, write_all
+from tui_agent.text import well_formed
+
+
+class Session(History):
+    """Its file appears with the first record."""
+
+    def __init__(self, folder: Path, name: str | None, project: Path) -> None:
+        super().__init__()
+        self.header = Header(os.urandom(4).hex(), well_formed(str(project)), time.strftime("%Y-%m-%dT%H:%M:%S%z"))
+        self.name = name if name is not None else f"{time.strftime('%Y%m%d-%H%M%S')}-{self.header.id[:4]}"
+        if not re.fullmatch(r"\w[\w .@+-]{0,99}", self.name):
+            raise UsageError(f"{self.name!r} cannot name a session. Use up to 100 letters, digits, '.', '-' and '_'.")
+        self.path = folder / f"{self.name}.jsonl"
+        self._file: int | None = None
+        self._size = 0
+        self._is_torn = False
+        try:
+            self._load()
+        except OSError as error:
+            self.close()
+            raise UsageError(f"Cannot open {self.path}: {reason(error)}.") from None
+        except AgentError:
+            self.close()
+            raise
+
+    def append(self, *records: Record) -> None:
+        lines = (*([] if self._size else [self.header]), *records)
+        data = b"".join(to_json(line, exclude_none=True) + b"\n" for line in lines)
+        try:
+            file = self._lock(os.O_EXCL) if self._file is None else self._file
+            if self._is_torn:  # By a crash or a full disk.
+                os.ftruncate(file, self._size)
+            self._is_torn = True
+            write_all(file, data)
+        except OSError as error:
+            if isinstance(error, FileExistsError) and self.path.exists():
+                raise AgentError(f"Something else has just made {self.path}. Use another name, or /new.") from None
+            raise AgentError(
+                f"Cannot save the session to {self.path}: {reason(error)}. "
+                "Free some space, or set AGENT_SESSIONS_DIR to a folder that you can write to."
+            ) from None
+        self._size, self._is_torn = self._size + len(data), False
+        for record in records:
+            super().append(record)
+
+    def close(self) -> None:
+        if self._file is not None:
+            os.close(self._file)
+            self._file = None
+
+    def _lock(self, flags: int = 0) -> int:
+        file = open_private(self.path, os.O_RDWR | os.O_APPEND | flags)
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(file)
+            raise UsageError(f"Session {self.name} is open in another tui-agent. Quit that one first.") from None
+        self._file = file
+        return file
+
+    def _load(self) -> None:
+        if not self.path.exists():
+            if (plain := self.path.with_suffix(".json")).exists():
+                from tui_agent.sessions.importing import read_chat_messages
+
+                self.append(*read_chat_messages(plain, self.header.project))
+            return
+        self._lock()
+        with self.path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                if not line.endswith(b"\n") and (self._size or line.startswith(b'{"id":"')):
+                    self._is_torn = True
+                    break
+                if not self._size:
+                    self.header = parse_header(line, self.path)
+                elif line.strip():
+                    super().append(parse_record(line, number, self.path))
+                self._size += len(line)

@@ -1,0 +1,101 @@
+"""The `code` tool: a script that calls the other tools, of which only what it prints enters the context."""
+
+import asyncio
+import importlib.util
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from pydantic import Field
+
+from tui_agent.errors import UsageError
+from tui_agent.events import Inner, Recorded
+from tui_agent.messages import Call, Interrupted, Message, Reply, Result, Status
+from tui_agent.text import well_formed
+from tui_agent.tokens import within_tokens
+from tui_agent.tools.tool import Action, Arguments, Tool, Workplace
+from tui_agent.tools.toolbox import Toolbox
+
+SECONDS, MEMORY, MOST_CALLS = 30, 256_000_000, 2000  # The seconds count only the script's own work.
+SCRIPT_TOKEN_LIMIT = 250_000  # A script is given whole files and outputs.
+KEPT_OF_A_RESULT = 2000
+
+
+class CodeArguments(Arguments):
+    code: str = Field(min_length=1)
+
+
+class Code(Tool[CodeArguments]):
+    name = "code"
+    description = (
+        "Run a Python script in which bash, read, edit and write are functions with the same arguments. They return "
+        "text, and raise on failure. Only what it prints comes back. It has no other access to the machine."
+    )
+    arguments = CodeArguments
+
+    def __init__(self, place: Workplace, toolbox_for: Callable[[Workplace], Toolbox]) -> None:
+        if not importlib.util.find_spec("pydantic_monty"):
+            raise UsageError("The code tool needs the `code` extra: in the checkout, pip install '.[code]'")
+        super().__init__(place)
+        self._toolbox_for = toolbox_for
+
+    async def prepare(self, arguments: CodeArguments, call_id: str) -> Action:
+        inner = replace(
+            self.place,
+            emit=lambda event: self.place.emit(Inner(call_id, event)),
+            token_limit=lambda: SCRIPT_TOKEN_LIMIT,
+        )
+        return Action(lambda: _Script(self._toolbox_for(inner), inner, self.place.token_limit()).run(arguments.code))
+
+
+class _Script:
+    def __init__(self, tools: Toolbox, place: Workplace, token_limit: int) -> None:
+        self._tools, self._place, self._token_limit = tools, place, token_limit
+        self._printed: list[str] = []
+        self._room = token_limit * 8
+        self._messages: list[Message] = []
+
+    async def run(self, code: str) -> Result:
+        from pydantic_monty import AsyncFunctionSnapshot, AsyncMonty, MontyComplete, MontyError, ResourceLimits
+
+        limits = ResourceLimits(
+            max_feed_duration_secs=SECONDS, max_total_sleep_secs=SECONDS, max_memory=MEMORY, max_suspensions=MOST_CALLS
+        )
+        try:
+            async with AsyncMonty() as pool, pool.checkout(limits=limits) as interpreter:
+                step = await interpreter.feed_start(code, print_callback=self._print)
+                while not isinstance(step, MontyComplete):
+                    if isinstance(step, AsyncFunctionSnapshot) and step.function_name in self._tools.tools:
+                        step = await step.resume(await self._call(str(step.function_name), step.args, step.kwargs))
+                    else:
+                        step = await step.resume_auto()  # With nothing to look up, this raises in the script.
+        except MontyError as error:
+            return self._result("failed", f"\nThe script failed: {str(error)[:1000]}")
+        except asyncio.CancelledError:
+            raise Interrupted(self._result("interrupted", "\nThe user interrupted the script.")) from None
+        return self._result("ok", "")
+
+    def _print(self, _: str, text: str) -> None:
+        if self._room > 0:
+            self._printed.append(text[: self._room])
+        self._room -= len(text)
+
+    async def _call(self, name: str, positional: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        arguments = dict(zip(self._tools.tools[name].arguments.model_fields, positional, strict=False)) | named
+        reply = Reply(calls=(Call(str(len(self._messages)), name, json.dumps(arguments, default=str)),))
+        self._record(reply)
+        async for result in self._tools.run(reply):
+            self._record(replace(result, text=result.text[:KEPT_OF_A_RESULT], image=None))
+        return {"return_value": result.text} if result.status == "ok" else {"exception": RuntimeError(result.text)}
+
+    def _record(self, message: Message) -> None:
+        self._messages.append(message)
+        self._place.emit(Recorded(message))
+
+    def _result(self, status: Status, ending: str) -> Result:
+        printed = "".join(self._printed)
+        shown = within_tokens(lambda size: printed[:size], self._token_limit)
+        cut = "\n[Cut short: print less.]" * (shown != printed or self._room < 0)
+        text = well_formed(shown.rstrip("\n") + cut + ending).lstrip("\n") or "The script ran, and printed nothing."
+        return Result(text, status, inner=tuple(self._messages))

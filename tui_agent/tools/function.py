@@ -1,0 +1,42 @@
+"""Makes a tool of a Python function, for scripts."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Callable
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel
+
+from tui_agent.errors import UsageError
+from tui_agent.events import Approval
+from tui_agent.messages import Result
+from tui_agent.text import well_formed
+from tui_agent.tokens import within_tokens
+from tui_agent.tools.tool import Action, Tool, ToolError, Workplace
+
+
+class FunctionTool(Tool[BaseModel]):
+    def __init__(self, place: Workplace, function: Callable[[Any], object], asks: bool) -> None:
+        super().__init__(place)
+        self.name, self.description = function.__name__, inspect.getdoc(function) or ""
+        hints = [hint for name, hint in get_type_hints(function).items() if name != "return"]
+        if len(hints) != 1 or not (isinstance(hints[0], type) and issubclass(hints[0], BaseModel)):
+            raise UsageError(f"The tool {self.name} must take one argument, annotated with a pydantic model.")
+        self.arguments = hints[0]
+        self._function = function
+        self._asks = asks
+
+    async def prepare(self, arguments: BaseModel, call_id: str) -> Action:
+        async def run() -> Result:
+            async with self.place.may_change_any_file():
+                try:
+                    value = await asyncio.to_thread(self._function, arguments)
+                    value = await value if inspect.isawaitable(value) else value
+                except Exception as error:
+                    raise ToolError(well_formed(f"{type(error).__name__}: {error}")) from None
+            text = well_formed(value if isinstance(value, str) else json.dumps(value, default=str))
+            shown = within_tokens(lambda size: text[:size], self.place.token_limit())
+            return Result(f"{shown}\n[Cut short.]" if shown != text else text or "Done.")
+
+        return Action(run, Approval(f"Run {self.name}?", arguments.model_dump_json(indent=2)) if self._asks else None)

@@ -1,0 +1,1 @@
+"""The slash commands. Each is a coroutine, and its docstring is its help."""

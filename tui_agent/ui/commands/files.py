@@ -1,0 +1,43 @@
+"""Commands about what the agent did to the files."""
+
+from typing import TYPE_CHECKING
+
+from tui_agent.events import Notice, Progress
+
+if TYPE_CHECKING:
+    from tui_agent.ui.driver import Driver
+
+
+async def undo(driver: "Driver", _: str) -> None:
+    """Take back the last turn, files and conversation"""
+    from tui_agent.undo import undo
+
+    bench = driver.agent.bench
+    driver.emit(Progress("Undoing"))
+    if first := await undo(bench.conversation, bench.access.project, driver):
+        bench.recall_reads()
+        driver.app.prompt.give_back(f"!{first.run.command}" if first.run else first.text)
+        driver.emit(Notice("Undone. /redo brings the turn back."))
+
+
+async def redo(driver: "Driver", _: str) -> None:
+    """Bring back the turn that was undone"""
+    from tui_agent.undo import redo
+
+    bench = driver.agent.bench
+    driver.emit(Progress("Redoing"))
+    if await redo(bench.conversation, bench.access.project, driver):
+        bench.recall_reads()
+
+
+async def diff(driver: "Driver", _: str) -> None:
+    """Show what this session has changed"""
+    from tui_agent.ui.content.diff import Diff
+    from tui_agent.ui.dialogs.reader import Reader
+    from tui_agent.undo import session_diff
+
+    driver.emit(Progress("Showing the changes"))
+    if text := await session_diff(driver.agent.session.entries, driver.agent.bench.access.project):
+        await Reader("What this session changed", Diff(text, names_files=True)).show(driver.app)
+    else:
+        driver.emit(Notice("This session has changed no files that snapshots cover."))

@@ -1,0 +1,32 @@
+"""Limits how often something is drawn, with no timer while nothing changes."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from textual.widget import Widget
+
+GATHERING = 0.005  # Changes come in bursts, so even the first waits this long.
+
+
+class Throttle:
+    def __init__(self, widget: Widget, draw: Callable[[], object], seconds: float) -> None:
+        self._widget, self._draw, self._seconds = widget, draw, seconds
+        self._timer: asyncio.TimerHandle | None = None
+        self._drawn_at = 0.0
+
+    def ask(self) -> None:
+        """Any number of requests share one frame."""
+        if not self._timer:
+            delay = max(GATHERING, self._drawn_at + self._seconds - time.monotonic())
+            self._timer = asyncio.get_running_loop().call_later(delay, self._fire)
+
+    def drawn(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer, self._drawn_at = None, time.monotonic()
+
+    def _fire(self) -> None:
+        self.drawn()
+        if self._widget.is_running:
+            self._draw()

@@ -1,0 +1,122 @@
+"""Puts files back as a turn found them, or as it left them. Every call here blocks."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
+
+from tui_agent.errors import AgentError, reason
+from tui_agent.messages import Change, Checkpoint
+from tui_agent.text import well_formed
+from tui_agent.workspace.diffs import unified
+from tui_agent.workspace.files import replace_file
+from tui_agent.workspace.secrets import is_secret_file
+from tui_agent.workspace.snapshots import Store
+
+LINK, EXECUTABLE = "120000", "100755"
+
+
+@dataclass(frozen=True)
+class Version:
+    mode: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Step:
+    """One file to change. None is a file that does not exist."""
+
+    path: Path
+    name: str
+    expected: Version | None
+    wanted: Version | None
+
+    @property
+    def verb(self) -> str:
+        return "delete" if self.wanted is None else "create" if self.expected is None else "change"
+
+    @property
+    def contents(self) -> tuple[bytes | None, bytes | None]:
+        return self.expected.data if self.expected else None, self.wanted.data if self.wanted else None
+
+    @property
+    def diff(self) -> str:
+        return unified(self.name, *self.contents)
+
+
+def steps_of(checkpoints: Iterable[Checkpoint], project: Path, *, backwards: bool) -> list[Step]:
+    """What the checkpoints did together, or its opposite."""
+    changes: dict[str, Change] = {}
+    contents: dict[str, bytes] = {}
+    for checkpoint in (one for one in checkpoints if one.changes):
+        versions = [version for change in checkpoint.changes.values() for version in (change.old, change.new)]
+        contents |= Store(project, checkpoint.store).contents(versions)
+        for name, change in checkpoint.changes.items():
+            changes[name] = Change(changes.get(name, change).old, change.new)
+
+    steps = []
+    for quoted, change in sorted(changes.items()):
+        name = os.fsdecode(unquote_to_bytes(quoted))
+        old, new = (Version(one.split()[0], contents[one]) if one else None for one in (change.old, change.new))
+        if old != new:
+            steps.append(Step(project / name, well_formed(name), *((new, old) if backwards else (old, new))))
+    return steps
+
+
+def conflicts(steps: list[Step]) -> list[str]:
+    """The files that someone has edited since, and those whose place something else has taken."""
+    doomed = {step.path for step in steps if step.wanted is None}
+
+    def is_blocked(step: Step) -> bool:
+        if step.path.is_dir() and not step.path.is_symlink():
+            return bool(step.expected) or any(not one.is_dir() and one not in doomed for one in step.path.rglob("*"))
+        if in_the_way := [one for one in step.path.parents if one.is_symlink() or one.is_file()]:
+            return not doomed.issuperset(in_the_way[-1:])
+        return _data(step.path) not in step.contents
+
+    return [step.name for step in steps if is_blocked(step)]
+
+
+def apply(steps: list[Step], project: Path) -> None:
+    """If this fails midway it can be run again: a file that is already as wanted is no conflict."""
+    for step in sorted(steps, key=lambda step: step.wanted is not None):
+        try:
+            if step.wanted:
+                _put(step.path, step.wanted)
+            else:
+                _remove(step.path, project)
+        except OSError as error:
+            raise AgentError(f"Cannot restore {step.name}: {reason(error)}. Fix that, then try again.") from None
+
+
+def _data(path: Path) -> bytes | None:
+    if path.is_symlink():
+        return os.readlink(os.fsencode(path))  # noqa: PTH115 - Path would tidy the target.
+    return path.read_bytes() if path.is_file() else None
+
+
+def _put(path: Path, version: Version) -> None:
+    if path.is_symlink() or (version.mode == LINK and path.is_file()):
+        path.unlink()
+    for folder, _, _ in os.walk(path, topdown=False):  # Only empty ones are left by now.
+        Path(folder).rmdir()
+    if version.mode == LINK:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        os.symlink(version.data, os.fsencode(path))  # noqa: PTH211
+        return
+    mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o600 if is_secret_file(path) else 0o644
+    if bool(mode & stat.S_IXUSR) != (version.mode == EXECUTABLE):
+        mode = mode | (mode & 0o444) >> 2 if version.mode == EXECUTABLE else mode & ~0o111
+    replace_file(path, version.data, mode)
+
+
+def _remove(path: Path, project: Path) -> None:
+    if not path.is_dir() or path.is_symlink():
+        path.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):
+        for folder in path.parents:
+            if folder.is_relative_to(project) and folder != project:
+                folder.rmdir()
