@@ -6,6 +6,7 @@ import pytest
 from tests.support.server import Raw, Say, run
 from tests.support.system import STUBBORN, everything_stored, is_alive, pids_in, unused_url, write_config
 from tests.support.terminal import Terminal
+from tui_agent.doctor import examine
 
 
 def test_the_answer_is_on_stdout_and_progress_on_stderr(cli, server):
@@ -89,6 +90,30 @@ def test_no_server_is_one_line(cli):
 
     assert done.returncode == 1
     assert done.stderr == f"tui-agent: Cannot connect to {url}. Start the server, or check --url.\n"
+
+
+def test_the_debug_log_holds_no_key(cli, server, tmp_path):
+    server.script(Raw({"error": "overloaded for sk-very-secret"}, 500, {"retry-after": 0}), "hello")
+    cli("--debug-log", str(tmp_path / "log"), "-p", "go", AGENT_API_KEY="sk-very-secret")
+    logged = (tmp_path / "log").read_text()
+
+    assert ("overloaded" in logged, "hello" in logged, "sk-very-secret" in logged) == (True, True, False)
+
+
+async def test_the_doctor_says_where_each_setting_came_from(configure, capsys, monkeypatch):
+    write_config("max_iter = 7")
+    monkeypatch.setenv("AGENT_API_KEY", "sk-very-secret")
+
+    assert await examine(configure()) == 0
+    report = " ".join(capsys.readouterr().out.split())
+    for finding in (
+        "max_iter 7 (config.toml)",
+        "key set (a variable)",
+        "mode yolo (an option)",
+        "100,000 tokens, from",
+    ):
+        assert finding in report
+    assert "sk-very" not in report
 
 
 def test_the_screen_needs_a_terminal(cli):

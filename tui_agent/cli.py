@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from tui_agent.config.resolve import load_settings
+from tui_agent.debug import crash_report, start_log
 from tui_agent.errors import AgentError, UsageError
 from tui_agent.settings import APIS, DEFAULT_LOCAL_MODEL, DEFAULT_TOOLS, MODES
 from tui_agent.storage import FOLDERS, read_text
@@ -66,6 +67,10 @@ def parser() -> Parser:
     add = root.add_argument_group("without the screen").add_argument
     add("-p", "--print", action="store_true", help="answer PROMPT, plus any piped input, on stdout")
     add("--json", action="store_true", help="with -p: one event a line")
+
+    add = root.add_argument_group("when something is wrong").add_argument
+    add("--doctor", action="store_true", help="show the settings in force, and check the server and the sandbox")
+    add("--debug-log", metavar="FILE", type=Path, help="log requests and replies there; it holds no key")
     return root
 
 
@@ -78,7 +83,16 @@ def run(arguments: list[str]) -> int:
         raise UsageError("-r needs the screen. With -p, use -c or --session NAME.")
     if options["system"]:
         options["system"] = read_text(options["system"])
+    if debug_log := options.pop("debug_log"):
+        start_log(debug_log)
+    wants_doctor = options.pop("doctor")
     settings = load_settings(**options)
+    if wants_doctor:
+        import asyncio
+
+        from tui_agent.doctor import examine
+
+        return asyncio.run(examine(settings))
     if is_headless:
         from tui_agent.headless.process import run_headless
 
@@ -99,3 +113,5 @@ def main() -> NoReturn:
         sys.exit(error.exit_code)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+    except Exception as error:
+        sys.exit(f"tui-agent: {crash_report(error)} The session is saved: go on with -c.")

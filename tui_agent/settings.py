@@ -65,4 +65,5 @@ class Settings:
     session: str | None = None
     continue_last: bool = False
     resume: bool = False
+    sources: dict[str, str] = field(default_factory=dict)  # Where each setting that is not a default came from.
     sessions_dir: Path = field(default_factory=lambda: FOLDERS.user_data_path / "sessions")

@@ -14,7 +14,7 @@ from tests.support.system import until
 
 
 class Terminal:
-    def __init__(self, *arguments, size=(100, 30), **variables):
+    def __init__(self, *arguments, size=(100, 30), program=("-m", "tui_agent"), **variables):
         self.master, self.slave = os.openpty()
         termios.tcsetwinsize(self.slave, size[::-1])
         self.modes = termios.tcgetattr(self.slave)
@@ -22,7 +22,7 @@ class Terminal:
         self._screen = pyte.Screen(*size)
         self._stream = pyte.ByteStream(self._screen)
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "tui_agent", *arguments],
+            [sys.executable, *program, *arguments],
             stdin=self.slave,
             stdout=self.slave,
             stderr=self.slave,

@@ -8,7 +8,7 @@ import termios
 import pytest
 
 from tests.support.server import run
-from tests.support.system import STUBBORN, is_alive, pids_in, until, write
+from tests.support.system import STUBBORN, everything_stored, is_alive, pids_in, until, write
 from tests.support.terminal import Terminal
 
 
@@ -88,3 +88,14 @@ async def test_a_session_that_cannot_open_is_one_line_and_exit_2(launch):
     with launch("-c") as terminal:
         assert await terminal.exit_code() == 2
         await terminal.shows("no session to continue")
+
+
+async def test_a_crash_restores_the_terminal_shows_no_key_and_says_how_to_resume(launch):
+    broken = "from tui_agent import cli; from tui_agent.providers.model import Model; Model._feed = None; cli.main()"
+    with launch("--session", "work", "go", program=("-c", broken), AGENT_API_KEY="sk-very-secret") as terminal:
+        assert await terminal.exit_code() == 1
+        await terminal.shows("Resume with: tui-agent --session work")
+
+        assert termios.tcgetattr(terminal.slave) == terminal.modes
+        assert b"Traceback" in everything_stored()
+        assert b"sk-very" not in terminal.raw + everything_stored()

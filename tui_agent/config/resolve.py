@@ -8,7 +8,7 @@ from typing import Any
 
 from tui_agent.config import remembered
 from tui_agent.config.values import ENDPOINT, GENERAL, checked, did_you_mean
-from tui_agent.errors import UsageError
+from tui_agent.errors import UsageError, reason
 from tui_agent.settings import HOSTED, Endpoint, Settings
 from tui_agent.storage import FOLDERS, read_text
 
@@ -28,8 +28,10 @@ def load_settings(**options: Any) -> Settings:
     """`options` are named as on the command line. Those that are None count as not given."""
     given = {name: value for name, value in options.items() if value is not None}
     unchecked = {name: given.pop(name) for name in UNCHECKED if name in given}
-    if "project" in unchecked:
-        unchecked["project"] = Path(unchecked["project"]).resolve()
+    try:
+        unchecked["project"] = Path(unchecked.get("project", ".")).resolve(strict=True)
+    except OSError as error:
+        raise UsageError(f"Cannot open the project folder: {reason(error)}. Start in a folder that exists.") from None
     given = checked(given, CHECKS, lambda name: f"--{name.replace('_', '-')}")
     exported = {name: value for name, variable in VARIABLES.items() if (value := os.getenv(variable, "").strip())}
     variables = checked(exported, CHECKS, VARIABLES.__getitem__)
@@ -42,7 +44,14 @@ def load_settings(**options: Any) -> Settings:
         general["sessions_dir"] = Path(folder).expanduser().absolute()
     endpoint = _choose_endpoint([given, variables, file], named)
     endpoints = tuple(_endpoint(values | {"name": name}) for name, values in named.items())
-    return Settings(endpoint=endpoint, endpoints=endpoints, **general, **unchecked)
+    layers = {
+        "the last model picked": remembered.last_choice(),
+        "config.toml": file,
+        "a variable": variables,
+        "an option": given,
+    }
+    sources = {name: source for source, layer in layers.items() for name in layer | _expanded(layer, named)}
+    return Settings(endpoint=endpoint, endpoints=endpoints, sources=sources, **general, **unchecked)
 
 
 def with_known_key(endpoint: Endpoint) -> Endpoint:

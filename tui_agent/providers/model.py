@@ -8,6 +8,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from tui_agent.debug import log
 from tui_agent.events import Emit, Notice, Requesting, Retrying
 from tui_agent.messages import Interrupted, Json, Message, Prompt, Reply, Result, User
 from tui_agent.providers import fenced
@@ -60,6 +61,7 @@ class Model:
                     raise
                 prompt = smaller
             except ServerError as error:
+                log.debug("failed: %s", error)
                 if error.refused and self._work_around(error.refused, prompt):
                     continue
                 retries += not (error.is_loading and time.monotonic() - started < LOADING_PATIENCE)
@@ -68,6 +70,7 @@ class Model:
     async def _request(self, prompt: Prompt) -> Reply:
         self._emit(Requesting())
         body, draft = self._wire.body(self._as_accepted(prompt)), self._wire.draft()
+        log.debug("request to %s: %d bytes, ending %r", self.server.identity, len(body), body[-2000:])
         try:
             await self._read(body, draft)
         except asyncio.CancelledError:
@@ -105,6 +108,7 @@ class Model:
             holder = event.get("response") or event
             if holder.get("error") or "error" in (event.get("type"), event.get("object")):
                 raise failure(self.server.endpoint, 200, json.dumps(holder.get("error") or event), {})
+            log.debug("event: %s", event)
             if not draft.is_over:
                 draft.feed(event)
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError):

@@ -65,10 +65,12 @@ class AgentApp(App[AgentError | None]):
         self.animation_level = "none"
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)
+        self.ansi_theme_dark, self.ansi_theme_light = map(theme.terminal_colours, (theme.DARK, theme.LIGHT))
         chosen = theme.NO_COLOUR if has_no_colour else load_state("theme").get("name")
         self.theme = self._first_theme = chosen if chosen in self.available_themes else theme.DARK.name
         self._first_message = first_message
         self._quit_asked_at = 0.0
+        self.crash: BaseException | None = None
 
         self.driver = Driver(self, settings)
         self.conversation = ConversationPane(str(settings.project).replace(str(Path.home()), "~", 1))
@@ -223,6 +225,11 @@ class AgentApp(App[AgentError | None]):
         from tui_agent.ui.dialogs.help import help_text
 
         self.run_worker(Reader("Help", entries.Prose(help_text(self.driver.commands()))).show(self))
+
+    def _fatal_error(self) -> None:
+        """Textual would print a traceback with every local variable, and some of those hold keys."""
+        self.crash = getattr(self._exception, "error", self._exception)
+        self._close_messages_no_wait()
 
     def _go_to(self, widget: Widget) -> None:
         screen = self.screen_stack[0]

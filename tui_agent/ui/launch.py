@@ -6,6 +6,7 @@ import shlex
 import signal
 import sys
 
+from tui_agent.debug import crash_report
 from tui_agent.errors import AgentError
 from tui_agent.settings import Settings
 
@@ -41,6 +42,8 @@ async def _run(settings: Settings, first_message: str) -> int:
         await app.driver.close()
     if isinstance(error, AgentError):
         raise error
+    if app.crash:
+        print(crash_report(app.crash), file=sys.stderr)
     if app.driver.is_loaded and app.driver.agent.session.messages:
         print(f"Resume with: tui-agent --session {shlex.quote(app.driver.agent.session.name)}", file=sys.stderr)
     return app.return_code or 0

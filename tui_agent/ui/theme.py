@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from rich.style import Style
+from rich.terminal_theme import TerminalTheme
 from textual.color import Color
 from textual.theme import Theme
 
@@ -41,6 +42,16 @@ TINTS = {
     "added": ("success", 0.15),
     "removed": ("error", 0.15),
 }
+
+
+def terminal_colours(theme: Theme) -> TerminalTheme:
+    """The sixteen colours of a command's output, to match the theme."""
+    dark, light = (theme.panel, theme.foreground) if theme.dark else (theme.foreground, "#7b7d84")
+    hues = (theme.error, theme.success, theme.warning, theme.primary, theme.accent, theme.secondary)
+    background, foreground, grey, *eight = (
+        Color.parse(str(colour)).rgb for colour in (theme.background, theme.foreground, "#7b7d84", dark, *hues, light)
+    )
+    return TerminalTheme(background, foreground, eight, [grey, *eight[1:]])
 
 
 class Palette:

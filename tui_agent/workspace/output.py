@@ -13,6 +13,7 @@ from pathlib import Path
 from tui_agent.storage import open_private, write_all
 from tui_agent.workspace.redraw import Cursor
 
+ROWS, COLUMNS = 40, 120  # Of every command's terminal, so that the model gets the same output on any screen.
 BLOCK = 1 << 16
 REDRAW_REACH = 1 << 14  # How far back from the end a redraw can change the output.
 

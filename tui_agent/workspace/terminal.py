@@ -10,7 +10,8 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-ROWS, COLUMNS = 40, 120
+from tui_agent.workspace.output import COLUMNS, ROWS
+
 BATCH = 1 << 15  # Bytes to read before the event loop gets a turn.
 KERNEL_BUFFER = 1 << 18  # More than a terminal can hold unread.
 SLOW_BATCH = 0.003

@@ -21,7 +21,7 @@ class Card(Entry):
     """Unfolded, it also shows the whole call and the result as the model was given it."""
 
     noun = "the command"
-    can_fold = is_folded = stacks = True
+    can_fold = is_folded = stacks = bears = True
 
     def __init__(self, call: Call | None) -> None:
         """There is no call for a command that the user ran."""

@@ -19,7 +19,7 @@ class Entry(ABC):
 
     noun = "the message"
     is_markdown = False
-    stacks = False  # With no gap between it and a neighbour that stacks too.
+    stacks = bears = False  # There is no gap above one that stacks, if the one before bears it.
     number: int | None = None  # Of the message that it shows.
     can_fold = False
     is_folded = False

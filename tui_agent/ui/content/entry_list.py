@@ -37,7 +37,7 @@ class EntryList:
             return [BLANK]
         entry = self.entries[index]
         lines = entry.lines(piece, width)
-        stacks = entry.stacks and self.entries[index - 1].stacks
+        stacks = entry.stacks and self.entries[index - 1].bears
         return (BLANK, *lines) if index and not piece and not stacks else lines
 
     def fraction(self, key: Key) -> float:

@@ -8,7 +8,7 @@ from rich.ansi import AnsiDecoder
 
 from tui_agent.ui.paging.document import Needle
 from tui_agent.ui.paging.lines import Fragment, Line, styled
-from tui_agent.workspace.output import BLOCK, Output
+from tui_agent.workspace.output import BLOCK, COLUMNS, Output
 
 # A line is also cut at each multiple of SLICE that has no newline in the SLICE bytes before it. That rule gives
 # the same pieces whichever way they are reached.
@@ -16,6 +16,7 @@ SLICE = 2048
 COLOUR = re.compile(r"(\x1b\[[0-9;]{0,64}m)")
 # What a terminal would act on without showing it. Other escapes, such as a write to the clipboard, appear as text.
 UNSHOWN = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\](?:8|9;4|133);[^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[(][B0]|\x1b[78=>]")
+FILLER = re.compile(r"([-=_*─━ ])\1{11,}")
 
 
 class Log:
@@ -37,7 +38,7 @@ class Log:
 
     def lines(self, key: int, width: int) -> Sequence[Line]:
         earlier = self.output.read(max(0, key - 2 * SLICE), key)
-        return [_line(self._piece(key), _colours_in_force(earlier))]
+        return [_line(self._piece(key), _colours_in_force(earlier), width)]
 
     def fraction(self, key: int) -> float:
         return min(1, key / max(1, self.output.size))
@@ -107,7 +108,7 @@ def _colours_in_force(earlier: bytes) -> str:
 
 
 @lru_cache(maxsize=512)
-def _line(data: bytes, colours: str) -> Line:
+def _line(data: bytes, colours: str, width: int) -> Line:
     text = colours + data.decode(errors="replace").rstrip("\r\n")
     fragments: list[Fragment] = []
     decoder = AnsiDecoder()
@@ -116,4 +117,15 @@ def _line(data: bytes, colours: str) -> Line:
             decoder.decode_line(part)
         else:
             fragments.append((UNSHOWN.sub("", part), decoder.style))
-    return styled(fragments, tab=8, ending="\n" if data.endswith(b"\n") else "")
+    plain = "".join(text for text, _ in fragments)
+    if width < len(plain) and len(plain) in (COLUMNS - 1, COLUMNS):
+        fragments = _squeezed(fragments, len(plain) - width)
+    return styled(fragments, tab=8, ending="\n" if data.endswith(b"\n") else "", source=plain)
+
+
+def _squeezed(fragments: list[Fragment], excess: int) -> list[Fragment]:
+    """A rule that was drawn across the command's terminal is drawn across the pane instead."""
+    runs = [len(run[0]) for text, _ in fragments for run in FILLER.finditer(text)]
+    if not runs or min(runs) <= (cut := -(-excess // len(runs))):
+        return fragments
+    return [(FILLER.sub(lambda run: run[0][cut:], text), look) for text, look in fragments]

@@ -103,11 +103,11 @@ class StatusLine(Widget):
             is_unfinished = self._driver.is_loaded and self._driver.agent.is_unfinished
             is_connected = self._driver.is_loaded and self._driver.agent.model
             idle = "Stopped. Enter goes on" if is_unfinished else "Ready" if is_connected else "Not connected"
-            return Content.styled(idle, "$text-muted")
+            return Content.styled(idle, "$foreground-muted")
         now = time.monotonic()
         activity = f"Retrying in {math.ceil(self._retry_at - now)}s" if self._retry_at > now else self._activity
         elapsed = f"{int(now - since)}s" if now - since < 60 else duration(now - since)
-        return Content.assemble((f"● {one_line(activity)}", "$primary"), (f" · {elapsed}", "$text-muted"))
+        return Content.assemble((f"● {one_line(activity)}", "$primary"), (f" · {elapsed}", "$foreground-muted"))
 
     def _facts(self) -> Content:
         if not self._driver.is_loaded:
@@ -116,8 +116,8 @@ class StatusLine(Widget):
         model = one_line(agent.model.server.model, 36) if agent.model else "no model"
         return Content.assemble(
             (f"{count(jobs, 'job')} running · " if jobs else "", "$primary"),
-            (f"{model} · ", "$text-muted"),
-            (agent.gate.mode, "bold $warning" if agent.gate.mode == "yolo" else "$text-muted"),
+            (f"{model} · ", "$foreground-muted"),
+            (agent.gate.mode, "bold $warning" if agent.gate.mode == "yolo" else "$foreground-muted"),
         )
 
 
@@ -130,7 +130,9 @@ class KeyBar(Widget):
     def render(self) -> Content:
         active = [one.binding for one in self.screen.active_bindings.values() if one.binding.show and one.enabled]
         keys = [
-            Content.assemble((self.app.get_key_display(one), "bold $primary"), (f" {one.description}", "$text-muted"))
+            Content.assemble(
+                (self.app.get_key_display(one), "bold $primary"), (f" {one.description}", "$foreground-muted")
+            )
             for one in sorted(active, key=lambda one: (one.key == "f1", one.key != "escape"))
         ]
         while len(keys) > 1 and sum(key.cell_length + 2 for key in keys) > self.size.width + 2:

@@ -33,7 +33,7 @@ class Meter(Widget):
 
     def render(self) -> Content:
         if not (used := self.used):
-            return Content.styled("No model yet", "$text-muted")
+            return Content.styled("No model yet", "$foreground-muted")
         about, guess = "~" * used.estimated, " (a guess)" * used.window_guessed
         total = f" {about}{used.percent:.0f}% · {about}{used.tokens:,} of {used.window:,} tokens{guess}"
         top = _bar(used, max(8, self.size.width - len(total))) + total
@@ -43,9 +43,9 @@ class Meter(Widget):
             Content.assemble(("■ ", colour), f"{name} {short(used.parts.get(kind, 0))}")
             for kind, (name, colour) in KINDS.items()
         ]
-        kinds.append(Content.styled(f"free {short(max(0, used.window - used.tokens))}", "$text-muted"))
+        kinds.append(Content.styled(f"free {short(max(0, used.window - used.tokens))}", "$foreground-muted"))
         rows = (Content("  ").join(row) for row in (kinds[:3], kinds[3:]))
-        return Content("\n").join([top, *rows, Content.styled(_facts(used), "$text-muted")])
+        return Content("\n").join([top, *rows, Content.styled(_facts(used), "$foreground-muted")])
 
 
 def short(tokens: int) -> str:
@@ -57,7 +57,7 @@ def short(tokens: int) -> str:
 
 def _bar(used: ContextUsed, width: int) -> Content:
     cells = [("─", "$panel")] * width
-    cells[min(width - 1, width * used.compacts_at // used.window)] = ("┊", "$text-muted")
+    cells[min(width - 1, width * used.compacts_at // used.window)] = ("┊", "$foreground-muted")
     start = 0
     for (_, colour), tokens in zip(KINDS.values(), accumulate(used.parts.get(kind, 0) for kind in KINDS), strict=True):
         end = min(width, -(-width * tokens // used.window))
@@ -68,11 +68,11 @@ def _bar(used: ContextUsed, width: int) -> Content:
 def _facts(used: ContextUsed) -> str:
     spent = used.spent
     facts = (
-        f"┊ compacts at {used.compacts_at / used.window:.0%}",
+        f"compacts at {used.compacts_at / used.window:.0%}",
         spent.cached_share is not None and f"{spent.cached_share:.0%} cached",
         spent.tokens_per_second and f"{spent.tokens_per_second:.0f} tok/s",
         f"${spent.cost:.{2 if spent.cost >= 0.1 else 4}f}"
         if spent.cost
-        else spent.tokens and f"Σ {short(spent.tokens)}",
+        else spent.tokens and f"{short(spent.tokens)} spent",
     )
     return " · ".join(str(fact) for fact in facts if fact)

@@ -58,7 +58,7 @@ class Completions(Widget):
         rows = (
             Content.assemble(
                 (f" {visible(choice.text):12} ", "reverse $primary" if index == self._at else ""),
-                (f" {one_line(choice.note)}", "$text-muted"),
+                (f" {one_line(choice.note)}", "$foreground-muted"),
             )
             for index, choice in enumerate(self._choices[top : top + ROWS], top)
         )
