@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint screenshots
+.PHONY: run test lint bench screenshots
 
 run: .venv/with-local
 	@$(BIN)/tui-agent $(ARGS)
@@ -14,6 +14,9 @@ lint: .venv/with-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/with-dev
+	$(BIN)/python -m tests.bench $(ARGS)
 
 screenshots: .venv/with-dev
 	$(BIN)/python -m tests.screenshots

@@ -84,6 +84,8 @@ class ModelServer(ThreadingHTTPServer):
         self.answer = lambda request: self.replies.popleft() if self.replies else Say("done")
         self.requests = []
         self.rejections = []
+        self.count = 0
+        self.is_strict = True  # Benchmarks turn off the reading of requests, which would be timed too.
         self.seen_headers = []
         self.pages = {"/v1/models": {"data": [{"id": "mock", "max_model_len": 100_000}]}}
         self.count_tokens = lambda request: len(request.raw) // 4
@@ -91,6 +93,22 @@ class ModelServer(ThreadingHTTPServer):
 
     def script(self, *replies):
         self.replies += (Say(reply) if isinstance(reply, str) else reply for reply in replies)
+
+    def events(self, api, tools, say, request=None):
+        shell = "sh" if any(tool.get("function", tool)["name"] == "sh" for tool in tools) else "bash"
+        named = [(shell, {"command": one}) if isinstance(one, str) else one for one in say.calls]
+        calls = [
+            (f"call_{self.count}_{n}", name, given if isinstance(given, str) else json.dumps(given))
+            for n, (name, given) in enumerate(named)
+        ]
+        custom = [tool["name"] for tool in tools if tool.get("type") == "custom"]
+        return getattr(dialects, api)(
+            say, calls, self.count_tokens(request) if request else 1, *[custom] * bool(custom)
+        )
+
+    def prepared(self, say):
+        """The reply encoded beforehand, so that sending it costs nothing."""
+        return sse(*self.events("chat", [], say))
 
     def pose_as_ollama(self, capabilities=("completion", "tools", "thinking", "vision")):
         self.pages |= {
@@ -136,11 +154,14 @@ class Handler(BaseHTTPRequestHandler):
         if not api:
             return self.do_GET()
         try:
-            request = Request(api, raw, dict(self.headers), turns_of(api, json.loads(raw)))
+            request = Request(
+                api, raw, dict(self.headers), turns_of(api, json.loads(raw)) if self.server.is_strict else []
+            )
         except (Rejected, ValueError, KeyError) as problem:
             self.server.rejections.append(repr(problem))
             return self.send_raw(Raw({"error": {"message": str(problem)}}, 400))
-        self.server.requests.append(request)
+        self.server.requests += [request] * self.server.is_strict
+        self.server.count += 1
         reply = self.server.answer(request)
         return self.send_raw(reply) if isinstance(reply, Raw) else self.send_stream(request, reply)
 
@@ -153,15 +174,9 @@ class Handler(BaseHTTPRequestHandler):
             time.sleep(0.002 * (len(packets) > 1))
 
     def send_stream(self, request, say):
-        tools = request.body.get("tools", [])
-        shell = "sh" if any(tool.get("function", tool)["name"] == "sh" for tool in tools) else "bash"
-        named = [(shell, {"command": one}) if isinstance(one, str) else one for one in say.calls]
-        calls = [
-            (f"call_{len(self.server.requests)}_{n}", name, given if isinstance(given, str) else json.dumps(given))
-            for n, (name, given) in enumerate(named)
-        ]
-        custom = [tool["name"] for tool in tools if tool.get("type") == "custom"]
-        events = getattr(dialects, request.api)(say, calls, self.server.count_tokens(request), *[custom] * bool(custom))
+        events = self.server.events(
+            request.api, request.body.get("tools", []) if self.server.is_strict else [], say, request
+        )
         self.begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
         for index, event in enumerate(events):
             if index == say.drop_after:

@@ -14,11 +14,12 @@ from tests.support.system import until
 
 
 class Terminal:
-    def __init__(self, *arguments, size=(100, 30), program=("-m", "tui_agent"), **variables):
+    def __init__(self, *arguments, size=(100, 30), program=("-m", "tui_agent"), emulates=True, **variables):
         self.master, self.slave = os.openpty()
         termios.tcsetwinsize(self.slave, size[::-1])
         self.modes = termios.tcgetattr(self.slave)
-        self.raw = b""
+        self.raw = bytearray()
+        self._emulates = emulates
         self._screen = pyte.Screen(*size)
         self._stream = pyte.ByteStream(self._screen)
         self.process = subprocess.Popen(
@@ -59,7 +60,8 @@ class Terminal:
         with contextlib.suppress(OSError):
             data = os.read(self.master, 1 << 16)
             self.raw += data
-            self._stream.feed(data)
+            if self._emulates:
+                self._stream.feed(data)
 
     def __enter__(self):
         return self

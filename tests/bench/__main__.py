@@ -1,0 +1,10 @@
+"""`make bench`, or `make bench ARGS="rounds paste"` for some."""
+
+import asyncio
+import sys
+
+from tests.bench import speed, tokens
+
+for benchmark in (*speed.ALL, *tokens.ALL):
+    if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
+        asyncio.run(benchmark())

@@ -1,0 +1,88 @@
+"""Seeded abuse of the real screen. SOAK_TURNS=2000 makes it the long run."""
+
+import asyncio
+import os
+import random
+import termios
+
+import psutil
+import pytest
+
+from tests.support.server import Raw, Say, sse, tool
+from tests.support.system import until
+from tests.support.terminal import Terminal
+
+TURNS = int(os.getenv("SOAK_TURNS", "25"))
+KEYS = [
+    "\x1b",
+    "y\r",
+    "y\r",
+    "n\r",
+    "\r",
+    "queued\r",
+    "\x0f[\x0f",
+    "\x07d\x07",
+    "\x1b[5~",
+    "\x14",
+    "\t/a\r\x1b[Z",
+    "t",
+    "!seq 9\r",
+]
+
+
+def random_reply(rng, request):
+    if b'"tools"' not in request.raw:
+        return Say("A summary.")
+    calls = [
+        "seq 3000",
+        "printf 'a\\rb\\033[2A'",
+        "sleep 0.2 &",
+        "read -t 0.3",
+        tool("write", path="f", content="x"),
+        ("x", "{"),
+    ]
+    return rng.choice(
+        [
+            *[Say("Some **text**\n\n```py\nx = 1\n```", reasoning="Hmm.", delay=0.001)] * 5,
+            *[Say("On it.", rng.sample(calls, 2))] * 3,
+            Say("", [tool("task", prompt="help")]),
+            Say("Dropped", ["true"], drop_after=3),
+            Say("Cut", ["true"], cut=True),
+            Raw(b"slow down", 429, {"retry-after": 0}),
+            Raw(b"no", 400),
+            sse('{"choices": [{"delta'),
+        ]
+    )
+
+
+@pytest.mark.timeout(TURNS * 3)
+async def test_random_keys_and_a_bad_server_break_nothing(server):
+    rng, replies = random.Random(1), random.Random(2)
+    server.answer = lambda request: random_reply(replies, request)
+    server.pages["/v1/models"] = {"data": [{"id": "mock", "max_model_len": 16_000}]}
+    with Terminal("--url", server.url, "--allow", "seq", "--allow", "sleep", emulates=False) as terminal:
+        await until(lambda: b"mock" in terminal.raw)
+        app, samples = psutil.Process(terminal.process.pid), []
+        for turn in range(TURNS):
+            terminal.raw.clear()
+            terminal.type(f"turn {turn}\r")
+            for _ in range(3):
+                await asyncio.sleep(rng.uniform(0, 0.08))
+                terminal.type(rng.choice(KEYS))
+            if rng.random() < 0.2:
+                termios.tcsetwinsize(terminal.master, (rng.randint(5, 60), rng.randint(10, 200)))
+            await asyncio.sleep(0.05)
+            for _ in range(2):
+                terminal.type("\x1b[27u")
+                await asyncio.sleep(0.02)
+            assert terminal.process.poll() is None, terminal.raw[-500:]
+            samples.append((app.num_fds(), app.memory_info().rss // 1_000_000))
+            del server.requests[:-1]
+        descendants = app.children(recursive=True)
+        terminal.type("\x11")
+
+        assert await terminal.exit_code() == 0
+    print("descriptors and MB:", samples[:: max(1, TURNS // 10)], "requests:", server.count)
+    assert server.count > TURNS / 2
+    assert min(fds for fds, _ in samples[-10:]) <= samples[0][0] + 10
+    await until(lambda: not any(one.is_running() and one.status() != psutil.STATUS_ZOMBIE for one in descendants))
