@@ -45,6 +45,8 @@ async def test_undo_and_redo_restore_exact_bytes(use, make_agent, server, projec
     ):
         write(project / name, b"a\r\n$Id$\xe9")
     write(project / "run.sh", "x").chmod(0o755)
+    write(project / "gone/private", "x").chmod(0o600)
+    (project / "new").mkdir()
     (project / "link").symlink_to("crlf.txt")
     subprocess.run("git init -q nested" + "; git init -q; git add run.sh" * with_git, shell=True, check=True)
     before, agent = state_of(project), make_agent()
@@ -169,3 +171,44 @@ async def test_old_stores_are_deleted(use):
     await use("true")
 
     assert not old.exists()
+
+
+@pytest.mark.parametrize(
+    ("calls", "after"),
+    [
+        (["echo one > new", tool("edit", path="new", old="one", new="two")], {"f": "old", "new": "two\n"}),
+        (["echo one > f", tool("edit", path="f", old="one", new="two"), "echo 3 >> f"], {"f": "two\n3\n"}),
+        (
+            [tool("write", path="new", content="x"), tool("write", path="f", content="x"), "rm new; printf old > f"],
+            {"f": "old"},
+        ),
+    ],
+)
+async def test_tools_and_commands_on_one_file_add_up(use, make_agent, project, calls, after):
+    def files():
+        return {path.name: path.read_text() for path in project.iterdir()}
+
+    write(project / "f", "old")
+    await use(*calls, agent=(agent := make_agent()))
+    await undo(agent)
+    assert files() == {"f": "old"}
+    await redo(agent)
+
+    assert files() == after
+
+
+async def test_the_users_edit_in_mid_turn_survives_the_agents_later_edit_and_a_running_job(make_agent, server, project):
+    def answer(request):
+        if len(request.texts("result")) == 1:
+            time.sleep(0.1)
+            write(project / "notes", "one\nmine\n")
+            write(project / "draft", "mine")
+        return server.replies.popleft()
+
+    write(project / "notes", "one\n")
+    server.script(Say("", ["sleep 100 &"]), Say("", [tool("edit", path="notes", old="one", new="two")]), "done")
+    server.answer, agent = answer, make_agent()
+    await agent.send("go")
+    await undo(agent)
+
+    assert [(project / name).read_text() for name in ("notes", "draft")] == ["one\nmine\n", "mine"]

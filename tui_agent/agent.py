@@ -108,7 +108,7 @@ class Agent:
             self.conversation.record(User(f"I ran: {command}\n{result.text}", run=result.run, origin="command"))
 
         place = self.bench.place
-        async with self._tracking_files(), place.may_change_any_file():
+        async with self._tracking_files(), place.tracker.running():
             try:
                 record(await place.shell.run(command, place.emit, place.token_limit()))
             except Interrupted as interruption:
@@ -155,7 +155,7 @@ class Agent:
 
     @contextlib.asynccontextmanager
     async def _tracking_files(self) -> AsyncIterator[None]:
-        self.bench.tracker.begin(has_jobs=bool(self.bench.shell.live))
+        self.bench.tracker.begin()
         try:
             yield
         finally:

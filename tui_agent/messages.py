@@ -164,6 +164,7 @@ class Checkpoint:
     store: str = ""
     changes: dict[str, Change] = field(default_factory=dict)  # By percent-encoded path.
     not_covered: tuple[str, ...] = ()
+    empty_folders: tuple[str, ...] = ()  # They were there before the turn put files in them.
     problem: str = ""  # Why there is no snapshot.
     type: Literal["checkpoint"] = "checkpoint"
 

@@ -1,13 +1,13 @@
 """Takes a turn back, files and conversation together, and brings it back again."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tui_agent.context.conversation import Conversation
 from tui_agent.errors import AgentError
 from tui_agent.events import Approval, FrontEnd
-from tui_agent.messages import Checkpoint, Reply, User
+from tui_agent.messages import Checkpoint, Reply, Result, User
 from tui_agent.sessions.records import Entry
 from tui_agent.text import count, one_line
 from tui_agent.workspace import restore
@@ -52,20 +52,30 @@ async def _restore(verb: str, turn: Sequence[Entry], project: Path, front_end: F
     checkpoints = [record for record in turn if isinstance(record, Checkpoint)]
     steps = await asyncio.to_thread(restore.steps_of, checkpoints, project, backwards=verb == "Undo")
     await _check(verb, steps)
-    lines = [f"{step.verb}  {step.name}" for step in steps[:PREVIEWED]] or ["No file changes."]
-    if len(steps) > PREVIEWED:
-        lines.append(f"and {count(len(steps) - PREVIEWED, 'more file')}")
-    if missed := dict.fromkeys(name for checkpoint in checkpoints for name in checkpoint.not_covered):
-        lines.append(f"Not covered (ignored, too large, or not changed by the agent): {', '.join(missed)}")
-    lines += [f"Files were not covered: {one.problem}." for one in checkpoints if one.problem][:1]
-    if not checkpoints and any(isinstance(one, Reply) and one.calls for one in turn):
-        lines = ["No file changes were recorded."]
     said = next(record.text for record in turn if isinstance(record, User))
-    if not (await front_end.ask(Approval(f"{verb} “{one_line(said, 50)}”?", "\n".join(lines)))).approved:
+    preview = "\n".join([*_file_lines(steps), *_gaps(turn, checkpoints)])
+    if not (await front_end.ask(Approval(f"{verb} “{one_line(said, 50)}”?", preview))).approved:
         return False
     await _check(verb, steps)  # The question may have been open for a while.
-    restore.apply(steps, project)  # Not in a thread, so that Esc cannot part the files from the conversation.
+    # Not in a thread, so that Esc cannot part the files from the conversation.
+    restore.apply(steps, project, (name for checkpoint in checkpoints for name in checkpoint.empty_folders))
     return True
+
+
+def _file_lines(steps: list[restore.Step]) -> list[str]:
+    lines = [f"{step.verb}  {step.name}" for step in steps[:PREVIEWED]] or ["No file will change."]
+    return lines + [f"and {count(len(steps) - PREVIEWED, 'more file')}"] * (len(steps) > PREVIEWED)
+
+
+def _gaps(turn: Sequence[Entry], checkpoints: list[Checkpoint]) -> Iterator[str]:
+    if missed := dict.fromkeys(name for checkpoint in checkpoints for name in checkpoint.not_covered):
+        yield f"Not covered (ignored, too large, or changed outside the turn's commands): {', '.join(missed)}"
+    yield from {f"Files were not covered: {one.problem}." for one in checkpoints if one.problem}
+    results = [one for one in turn if isinstance(one, Result)]
+    if not checkpoints and any(one.run or one.diff for one in results):
+        yield "Files were not covered: the agent was killed before it recorded what changed."
+    if any(call.name == "remember" for one in turn if isinstance(one, Reply) for call in one.calls):
+        yield "Saved memories stay: see /memory."
 
 
 async def _check(verb: str, steps: list[restore.Step]) -> None:

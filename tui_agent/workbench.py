@@ -11,7 +11,7 @@ from tui_agent.context.instructions import instructions_for
 from tui_agent.context.skills import find_skills
 from tui_agent.context.tokenizer import Tokenizer
 from tui_agent.errors import AgentError, UsageError
-from tui_agent.events import FrontEnd, Inner
+from tui_agent.events import FrontEnd, Inner, Progress
 from tui_agent.loop import run_turn
 from tui_agent.messages import Interrupted, Result, Status, User, runs_in
 from tui_agent.providers.model import Model
@@ -68,7 +68,7 @@ class Workbench:
         self.recall_reads()
 
         self.toolbox = self._toolbox(self.place)
-        instructions = instructions_for(settings, session.instructions, self.skills)
+        instructions = instructions_for(settings, session.instructions, self.skills, emit)
         self.conversation: Conversation = Conversation(
             session, instructions, self.toolbox.specs, self._window, self._tokenizer, emit
         )
@@ -123,6 +123,7 @@ class Workbench:
         conversation = Conversation(history, instructions, tools.specs, self._window, self._tokenizer, place.emit)
 
         def result(text: str, status: Status) -> Result:
+            place.emit(Progress("answered" if status == "ok" else text))
             shown = within_tokens(lambda size: text[:size], 3 * self.conversation.result_limit())
             return Result(shown + "\n[Cut short.]" * (shown != text), status, inner=tuple(history.messages))
 

@@ -53,10 +53,10 @@ async def test_bare_has_no_instructions_or_skills(make_agent, server, project):
 
 async def test_only_a_skills_name_description_and_path_are_sent_until_it_is_used(make_agent, server, project):
     skill(Path.home() / ".claude/skills", "deploy", "description: The user's")
-    path = skill(project / ".agents/skills", "deploy", "description: Use when: shipping, or for:")
+    path = skill(project / ".agents/skills", "deploy", "description: Use when: shipping #1,\n  or for:")
     agent = make_agent()
     await agent.send("go")
-    assert f"- deploy: Use when: shipping, or for: ({path})" in server.last.texts("system")[0]
+    assert f"- deploy: Use when: shipping #1, or for: ({path})" in server.last.texts("system")[0]
     assert b"THE BODY" not in server.last.raw
     await agent.send("/deploy to staging")
 

@@ -91,3 +91,16 @@ async def test_a_forgotten_memory_leaves_no_trace(use, project):
     Memories(project).forget(Memories(project).all()[0])
 
     assert b"zanzibar" not in memory_file().read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("The database is on port 5432", "The database is on port 6543"),
+        ("Always squash commits", "Never squash commits"),
+    ],
+)
+async def test_a_changed_number_or_a_negation_is_a_correction(use, project, old, new):
+    await use(tool("remember", fact=old), tool("remember", fact=new))
+
+    assert [(one.fact, one.strength) for one in Memories(project).all()] == [(new, 1)]

@@ -150,6 +150,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers["content-length"]))
+        if len(raw) < int(self.headers["content-length"]):  # The client was killed or interrupted.
+            return None
         api = (PATHS | {"/api/chat": "ollama"}).get(self.path.partition("?")[0])
         if not api:
             return self.do_GET()

@@ -55,3 +55,12 @@ async def test_a_script_has_no_other_access_and_has_limits(use, coder, project, 
 
     assert result.startswith("The script failed")
     assert "hunter2" not in result
+
+
+async def test_a_script_gets_whole_bare_data_or_an_error(use, coder, project):
+    write(project / "empty", "")
+    write(project / "huge", "line\n" * 2_100_000)
+    script = "print(repr(read('empty')), int(bash('wc -l < huge')), repr(read('huge', limit=1)))\nread('huge')"
+    (result,) = await use(tool("code", code=script), agent=coder())
+
+    assert result.startswith("'' 2100000 'line\\n'\nThe script failed")

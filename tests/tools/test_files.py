@@ -22,6 +22,8 @@ from tui_agent.workspace import edits
         (b"\xef\xbb\xbfa\nb", "a", "é", b"\xef\xbb\xbf\xc3\xa9\nb"),
         (b"caf\xe9 = 1\n\xff\n", "= 1", "= 2", b"caf\xe9 = 2\n\xff\n"),
         (b"caf\xe9 = 1\n", "caf\ufffd = 1", "caf\ufffd = 2", b"caf\xe9 = 2\n"),
+        (b"caf\xe9 na\xefve\n", "caf\ufffd na\ufffdve", "na\ufffdvely", b"na\xefvely\n"),
+        (b"a\r\nb\r\n", "\nb", "\nc", b"a\r\nc\r\n"),
         (b"a\r\nlast", "last", "last\nmore", b"a\r\nlast\r\nmore"),
         (b"a\x0cb\rc\n", "c", r"\1 $& \n", b"a\x0cb\r\\1 $& \\n\n"),
     ],

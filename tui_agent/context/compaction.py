@@ -23,6 +23,12 @@ def threshold(window: int) -> int:
     return window - max(window * 15 // 100, min(window // 4, 4000))
 
 
+def is_due(conversation: "Conversation") -> bool:
+    """When the last compaction could free little, the next waits until there is something to gain."""
+    window, floor = conversation.window().tokens, conversation.size_after_compaction
+    return conversation.tally.total > max(threshold(window), min(floor + window * LEAST_ROOM, window * 0.97))
+
+
 async def compact(conversation: "Conversation", model: Model, focus: str | None = None) -> bool:
     """With a `focus`, even an empty one, it summarises whether or not it must. False if nothing could go."""
     tally, window = conversation.tally, conversation.window().tokens
@@ -34,7 +40,7 @@ async def compact(conversation: "Conversation", model: Model, focus: str | None 
 
     old = _chooser(conversation).old_exchanges(recent)
     is_worth_it = sum(tally.of(conversation.view[number]) for number in old) > window * WORTH_A_SUMMARY
-    if old and (focus is not None or (is_worth_it and tally.total > window * ROOMY)):
+    if old and (focus is not None or (is_worth_it and tally.total > window * ROOMY) or tally.total > threshold(window)):
         conversation.emit(Progress("Summarising"))
         covered = [message for number, message in in_full.items() if number <= max(old)]
         summary, usage = await summarise(model, covered, focus or "", conversation.emit)
@@ -45,7 +51,9 @@ async def compact(conversation: "Conversation", model: Model, focus: str | None 
         _drop_users_oldest(conversation, tally.total - threshold(window) + int(window * LEAST_ROOM))
 
     if has_changed := len(conversation.history.entries) > marks:
-        conversation.emit(Notice(f"Compacted the context from {before:,} to about {tally.total:,} tokens."))
+        advice = " What is left is pinned or yours: drop some (Ctrl+G)." * (tally.total > threshold(window))
+        conversation.emit(Notice(f"Compacted the context from {before:,} to about {tally.total:,} tokens.{advice}"))
+    conversation.size_after_compaction = tally.total
     return has_changed
 
 

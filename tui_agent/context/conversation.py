@@ -36,6 +36,7 @@ class Conversation:
         self.emit = emit
         self.tally = Tally(tokenizer)
         self.view: View = {}
+        self.size_after_compaction = 0
         self.queued: list[User] = []  # What the user sent during this round.
         self.reports: list[User] = []  # Jobs that ended. They wait for the next request, and do not cause one.
         self._describe_tools = tools
@@ -48,7 +49,7 @@ class Conversation:
         self.record_all(self.queued)
         if self.tally.total > NEAR_THE_LIMIT * self.window().tokens and self._counting:
             await asyncio.wait([self._counting], timeout=COUNTING_PATIENCE)
-        if self.tally.total > compaction.threshold(self.window().tokens):
+        if compaction.is_due(self):
             await compaction.compact(self, model)
         return self._prompt()
 
@@ -88,7 +89,7 @@ class Conversation:
 
     def check_fits(self, message: User) -> None:
         tokens, window = self.tally.of(message), self.window()
-        if window.source != "guess" and tokens > (room := window.tokens - sum(self.tally.fixed_parts.values())):
+        if window.source != "guess" and tokens > (room := window.tokens - self.tally.fixed):
             raise AgentError(
                 f"That message is about {tokens:,} tokens, and the model's window has room for "
                 f"{max(0, room):,}. Shorten it, or name it as a file."

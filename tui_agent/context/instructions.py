@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tui_agent.context.skills import Skill
 from tui_agent.errors import UsageError
+from tui_agent.events import Emit, Notice
 from tui_agent.sessions.records import Instructions
 from tui_agent.settings import Settings
 from tui_agent.storage import FOLDERS, entry_named, read_text
@@ -15,15 +16,25 @@ from tui_agent.text import well_formed
 from tui_agent.workspace.secrets import is_secret_file
 
 
-def instructions_for(settings: Settings, stored: Instructions | None, skills: Mapping[str, Skill]) -> Instructions:
+def instructions_for(
+    settings: Settings, stored: Instructions | None, skills: Mapping[str, Skill], emit: Emit
+) -> Instructions:
     """A resumed session keeps the prompt that it had, unless an option or a change of folder calls for another."""
     project = well_formed(str(settings.project))
     if settings.bare:
         return Instructions("", project)
+    own = [well_formed(part) for part in (*_project_instructions(settings.project), _skill_list(skills)) if part]
     if stored and stored.text and stored.project == project and settings.system is None:
+        if not all(part in stored.text for part in own):
+            emit(
+                Notice(
+                    "AGENTS.md or the skills have changed. This session keeps its instructions; /new reads them again."
+                )
+            )
         return stored
-    parts = [_system_prompt(settings, project), *_project_instructions(settings.project), _skill_list(skills)]
-    return Instructions(well_formed("\n\n".join(filter(None, map(str.strip, parts)))), project)
+    return Instructions(
+        "\n\n".join(filter(None, [well_formed(_system_prompt(settings, project)).strip(), *own])), project
+    )
 
 
 def _system_prompt(settings: Settings, project: str) -> str:

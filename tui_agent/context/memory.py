@@ -90,7 +90,7 @@ class Memories:
         if replaces is not None:
             return next(iter(self.all("AND id = ?", replaces)), None)
         similar = (memory for memory, _ in self._matching(relevance.words_of(fact)) if (not memory.project) == is_users)
-        return next((memory for memory in similar if relevance.says_the_same(fact, memory.fact)), None)
+        return next((memory for memory in similar if relevance.is_about_the_same(fact, memory.fact)), None)
 
     def save(self, fact: str, *, is_users: bool, origin: str, files: Collection[Path], old: Memory | None) -> int:
         """Saying a fact again confirms it. A correction starts afresh."""

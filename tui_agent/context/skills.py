@@ -12,8 +12,10 @@ from tui_agent.text import one_line, well_formed
 
 FOLDERS = (".claude/skills", ".agents/skills")
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
-# A one-line value with a colon and a space in it is not YAML, but many published skills have one.
-UNQUOTED_COLON = re.compile(r"""^([\w-]+):[ \t]+((?![|>"'\[{]).*:(?: .*)?)$""", re.MULTILINE)
+# Published skills often have a colon or a # in an unquoted value, where YAML would fail or see a comment.
+UNQUOTED = re.compile(
+    r"""^(description):(?:\s*\n)?[ \t]+((?![|>"'\[{\s]).*(?:\n[ \t]+.*)*)""", re.MULTILINE | re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,9 @@ def _read(path: Path) -> Skill:
     if not (front := FRONT_MATTER.match(read_text(path))):
         raise UsageError(f"{path} must start with a name and a description between two --- lines.")
     try:
-        fields = yaml.load(UNQUOTED_COLON.sub(r"\1: >-\n  \2", front[1]), yaml.BaseLoader)  # Strings only.
+        fields = yaml.load(
+            UNQUOTED.sub(lambda found: f"{found[1]}: >-\n  {' '.join(found[2].split())}", front[1]), yaml.BaseLoader
+        )  # Strings only.
     except (yaml.YAMLError, RecursionError) as error:
         raise UsageError(f"{path} has broken YAML: {one_line(str(error), 120)}.") from None
     fields = {str(key).lower(): value for key, value in fields.items()} if isinstance(fields, dict) else {}

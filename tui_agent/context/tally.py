@@ -65,12 +65,15 @@ class Tally:
 
     @property
     def parts(self) -> dict[str, int]:
-        scale = self.total / max(1, self._by_kind.total())
-        return {kind: round(tokens * scale) for kind, tokens in self._by_kind.items()}
+        return {kind: self._as_share(tokens) for kind, tokens in self._by_kind.items()}
+
+    def share_of(self, message: Message) -> int:
+        """Scaled as the parts are, so that the items add up to the total."""
+        return self._as_share(self._counts.get(message, 0))
 
     @property
-    def fixed_parts(self) -> dict[str, int]:
-        return {kind: self._by_kind[kind] for kind in ("instructions", "tools")}
+    def fixed(self) -> int:
+        return self._by_kind["instructions"] + self._by_kind["tools"]
 
     def of(self, message: Message) -> int:
         return round(self._ratio * (self._counts.get(message) or _framed(message, estimate(text_of(message)))))
@@ -94,6 +97,9 @@ class Tally:
     @property
     def _ratio(self) -> float:
         return min(max(self._compared[0] / max(1, self._compared[1]), 0.5), 2.5)
+
+    def _as_share(self, tokens: int) -> int:
+        return round(tokens * self.total / max(1, self._by_kind.total()))
 
     def _count(self, message: Message) -> int:
         if message not in self._counts:

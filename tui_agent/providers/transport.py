@@ -83,6 +83,7 @@ class Transport:
                         await asyncio.sleep(TRICKLE_PAUSE)
                     paused = time.monotonic()
                 yield framer.finish()
+            response.stream = httpx.ByteStream(b"")  # Breaks a cycle that would keep the request's body in memory.
 
     async def close(self) -> None:
         await self._client.aclose()

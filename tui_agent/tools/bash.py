@@ -39,7 +39,7 @@ class ShellTool(Tool[A]):
 
         async def run() -> Result:
             place, inside = self.place, None if wants_out else sandbox
-            async with place.may_change_any_file():
+            async with place.tracker.running():
                 return await place.shell.run(command, place.emit, place.token_limit(), sandbox=inside, **options)
 
         if not sandbox:

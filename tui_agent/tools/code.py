@@ -5,6 +5,7 @@ import importlib.util
 import json
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -16,9 +17,11 @@ from tui_agent.text import well_formed
 from tui_agent.tokens import within_tokens
 from tui_agent.tools.tool import Action, Arguments, Tool, Workplace
 from tui_agent.tools.toolbox import Toolbox
+from tui_agent.workspace.excerpt import excerpt
+from tui_agent.workspace.output import Output
 
 SECONDS, MEMORY, MOST_CALLS = 30, 256_000_000, 2000  # The seconds count only the script's own work.
-SCRIPT_TOKEN_LIMIT = 250_000  # A script is given whole files and outputs.
+SCRIPT_TOKEN_LIMIT = 1_250_000  # Enough for a file of 10 MB.
 KEPT_OF_A_RESULT = 2000
 
 
@@ -45,6 +48,7 @@ class Code(Tool[CodeArguments]):
             self.place,
             emit=lambda event: self.place.emit(Inner(call_id, event)),
             token_limit=lambda: SCRIPT_TOKEN_LIMIT,
+            is_script=True,
         )
         return Action(lambda: _Script(self._toolbox_for(inner), inner, self.place.token_limit()).run(arguments.code))
 
@@ -87,7 +91,13 @@ class _Script:
         self._record(reply)
         async for result in self._tools.run(reply):
             self._record(replace(result, text=result.text[:KEPT_OF_A_RESULT], image=None))
-        return {"return_value": result.text} if result.status == "ok" else {"exception": RuntimeError(result.text)}
+        if result.status != "ok":
+            return {"exception": RuntimeError(result.text[:KEPT_OF_A_RESULT])}
+        if not result.run or result.run.state != "exited":
+            return {"return_value": result.text}
+        if len(result.run.sent) > 1:
+            return {"exception": RuntimeError(f"The output is too large. It is in {result.run.log}")}
+        return {"return_value": excerpt(Output(Path(result.run.log)), SCRIPT_TOKEN_LIMIT).text}
 
     def _record(self, message: Message) -> None:
         self._messages.append(message)

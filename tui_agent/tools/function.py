@@ -29,7 +29,7 @@ class FunctionTool(Tool[BaseModel]):
 
     async def prepare(self, arguments: BaseModel, call_id: str) -> Action:
         async def run() -> Result:
-            async with self.place.may_change_any_file():
+            async with self.place.tracker.running():
                 try:
                     value = await asyncio.to_thread(self._function, arguments)
                     value = await value if inspect.isawaitable(value) else value

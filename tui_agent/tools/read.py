@@ -12,7 +12,7 @@ from tui_agent.events import Approval
 from tui_agent.messages import Result
 from tui_agent.text import byte_size, count
 from tui_agent.tokens import within_tokens
-from tui_agent.tools.tool import Action, Arguments, PathText, Tool, ToolError
+from tui_agent.tools.tool import Action, Arguments, PathText, Tool, ToolError, Workplace
 from tui_agent.workspace.edits import as_shown, decode
 from tui_agent.workspace.files import fingerprint, open_regular
 
@@ -36,7 +36,7 @@ class Read(Tool[ReadArguments]):
 
         async def run() -> Result:
             try:
-                result = await asyncio.to_thread(_read, path, arguments, self.place.token_limit())
+                result = await asyncio.to_thread(_read, path, arguments, self.place)
             except OSError as error:
                 raise ToolError(f"Cannot read {arguments.path}: {reason(error)}.") from None
             self.place.seen.update(result.seen or {})
@@ -49,7 +49,8 @@ class Read(Tool[ReadArguments]):
         )
 
 
-def _read(path: Path, arguments: ReadArguments, token_limit: int) -> Result:
+def _read(path: Path, arguments: ReadArguments, place: Workplace) -> Result:
+    token_limit = place.token_limit()
     with open_regular(path) as file:
         start = file.read(EDIT_LIMIT + 1)
         seen = {str(path): fingerprint(start)} if len(start) <= EDIT_LIMIT and str(path).isprintable() else None
@@ -61,10 +62,17 @@ def _read(path: Path, arguments: ReadArguments, token_limit: int) -> Result:
             raise ToolError(f"{arguments.path} is binary, or UTF-16. Look at it with a command, such as file or iconv.")
         first = max(1, arguments.offset)
         if (skipped := _skip_lines(file, first - 1)) < first - 1 or not (data := file.read(token_limit * 8)):
-            return Result(f"[The file has {count(skipped, 'line')}.]", seen=seen)
+            return Result("" if place.is_script else f"[The file has {count(skipped, 'line')}.]", seen=seen)
         has_more = bool(file.read(1))
 
     whole = as_shown(decode(data))
+    if place.is_script:
+        text = _whole_lines(whole, len(whole), arguments.limit)
+        if has_more and text == whole:
+            raise ToolError(
+                f"{arguments.path} is over {byte_size(len(data))}. Read it in parts, with offset and limit."
+            )
+        return Result(text, seen=seen)
     text = within_tokens(lambda size: _whole_lines(whole, size, arguments.limit), token_limit)
     if has_more or len(text) < len(whole):
         last = first + text.count("\n", 0, -1)

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Annotated, Generic, TypeVar
 
@@ -28,9 +27,7 @@ class Workplace:
     emit: Emit
     token_limit: Callable[[], int]  # For one result.
     seen: dict[str, str] = field(default_factory=dict)  # Each file's fingerprint as the model last read or wrote it.
-
-    def may_change_any_file(self) -> AbstractAsyncContextManager[None]:
-        return self.tracker.running(has_jobs=lambda: bool(self.shell.live))
+    is_script: bool = False  # A script is given data whole and bare, or an error.
 
 
 class Arguments(BaseModel):

@@ -4,11 +4,12 @@ The model sees LF line ends, no BOM, and U+FFFD for each byte that is not UTF-8.
 """
 
 import re
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, get_close_matches
 
 BOM = "\ufeff"
 LINES = re.compile(r"[^\n]*\n|[^\n]+")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_WORD = re.compile("[\\w\ufffd\udc80-\udcff]+")
 MOST_LINES_COMPARED = 2000
 
 
@@ -31,7 +32,8 @@ def edit(data: bytes, old: str, new: str, everywhere: bool) -> tuple[bytes, int]
     matches = list(re.finditer(pattern, text)) if old else []
     if not matches:
         raise NoSingleMatch(f"`old` is not in the file. {_closest(as_shown(text), old)}")
-    if not everywhere and (len(matches) > 1 or re.compile(pattern).search(text, matches[0].start() + 1)):
+    past_first = matches[0].start() + 1 + matches[0][0].startswith("\r\n")  # Matches can overlap.
+    if not everywhere and re.compile(pattern).search(text, past_first):
         lines = ", ".join(str(text.count("\n", 0, match.start()) + 1) for match in matches[:10])
         raise NoSingleMatch(
             f"`old` matches {max(2, len(matches))} places (lines {lines}). Add text around it, or set `all` to true."
@@ -72,14 +74,34 @@ def _merge(original: str, new: str, ending: str) -> str:
     merged, at = [], 0
     for start, end, new_start, new_end in changed_lines([as_shown(line) for line in before], after):
         merged += before[at:start]
-        stray = iter(re.findall("[\ufffd\udc80-\udcff]", "".join(before[start:end])))
+        replacing = []
         for offset, line in enumerate(after[new_start:new_end]):
             neighbour = before[max(0, min(start + offset, end - 1))] if before else ""
             own = "\r\n" if neighbour.endswith("\r\n") else "\n" if neighbour.endswith("\n") else ending
-            first, *rest = line.replace("\n", own).split("\ufffd")
-            merged.append(first + "".join(next(stray, "\ufffd") + part for part in rest))
+            replacing.append(line.replace("\n", own))
+        merged.append(_with_stray_bytes("".join(before[start:end]), "".join(replacing)))
         at = end
     return "".join(merged + before[at:])
+
+
+def _with_stray_bytes(original: str, new: str) -> str:
+    """A word that is spelled with U+FFFD gets back the bytes of the word that looked like it."""
+    if "\ufffd" not in new:
+        return new
+    spellings: dict[str, list[str]] = {}
+    for word in filter(_STRAY_BYTE.search, _WORD.findall(original)):
+        spellings.setdefault(as_shown(word), []).append(word)
+
+    def respell(match: re.Match[str]) -> str:
+        if "\ufffd" not in match[0] or not spellings:
+            return match[0]
+        if known := spellings.get(match[0]):
+            return known.pop(0) if len(known) > 1 else known[0]
+        nearest = get_close_matches(match[0], spellings, n=1, cutoff=0)[0]
+        stray = iter(_STRAY_BYTE.findall(spellings[nearest][0]))
+        return re.sub("\ufffd", lambda _: next(stray, "\ufffd"), match[0])
+
+    return _WORD.sub(respell, new)
 
 
 def _ending_near(text: str, at: int) -> str:

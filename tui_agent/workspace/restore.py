@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
@@ -13,10 +14,9 @@ from tui_agent.messages import Change, Checkpoint
 from tui_agent.text import well_formed
 from tui_agent.workspace.diffs import unified
 from tui_agent.workspace.files import replace_file
-from tui_agent.workspace.secrets import is_secret_file
 from tui_agent.workspace.snapshots import Store
 
-LINK, EXECUTABLE = "120000", "100755"
+LINK = "120000"
 
 
 @dataclass(frozen=True)
@@ -80,14 +80,15 @@ def conflicts(steps: list[Step]) -> list[str]:
     return [step.name for step in steps if is_blocked(step)]
 
 
-def apply(steps: list[Step], project: Path) -> None:
+def apply(steps: list[Step], project: Path, kept_folders: Iterable[str]) -> None:
     """If this fails midway it can be run again: a file that is already as wanted is no conflict."""
+    kept = {project, *(project / name for name in kept_folders)}
     for step in sorted(steps, key=lambda step: step.wanted is not None):
         try:
             if step.wanted:
-                _put(step.path, step.wanted)
+                _put(step.path, step.wanted, bool(step.expected and step.expected.mode == step.wanted.mode))
             else:
-                _remove(step.path, project)
+                _remove(step.path, kept)
         except OSError as error:
             raise AgentError(f"Cannot restore {step.name}: {reason(error)}. Fix that, then try again.") from None
 
@@ -98,7 +99,7 @@ def _data(path: Path) -> bytes | None:
     return path.read_bytes() if path.is_file() else None
 
 
-def _put(path: Path, version: Version) -> None:
+def _put(path: Path, version: Version, is_same_mode: bool) -> None:
     if path.is_symlink() or (version.mode == LINK and path.is_file()):
         path.unlink()
     for folder, _, _ in os.walk(path, topdown=False):  # Only empty ones are left by now.
@@ -107,16 +108,15 @@ def _put(path: Path, version: Version) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         os.symlink(version.data, os.fsencode(path))  # noqa: PTH211
         return
-    mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o600 if is_secret_file(path) else 0o644
-    if bool(mode & stat.S_IXUSR) != (version.mode == EXECUTABLE):
-        mode = mode | (mode & 0o444) >> 2 if version.mode == EXECUTABLE else mode & ~0o111
-    replace_file(path, version.data, mode)
+    # A file that is there keeps its mode, unless the turn changed that.
+    replace_file(path, version.data, None if path.exists() and is_same_mode else stat.S_IMODE(int(version.mode, 8)))
 
 
-def _remove(path: Path, project: Path) -> None:
+def _remove(path: Path, kept: set[Path]) -> None:
+    """Also removes the folders that this leaves empty, up to the first that is kept."""
     if not path.is_dir() or path.is_symlink():
         path.unlink(missing_ok=True)
-    with contextlib.suppress(OSError):
-        for folder in path.parents:
-            if folder.is_relative_to(project) and folder != project:
+    if not kept.isdisjoint(path.parents):
+        with contextlib.suppress(OSError):
+            for folder in takewhile(lambda folder: folder not in kept, path.parents):
                 folder.rmdir()

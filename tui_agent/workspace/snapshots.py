@@ -5,6 +5,7 @@ has its own index. So two instances cannot harm each other, and there is nothing
 """
 
 import contextlib
+import json
 import os
 import shutil
 import stat
@@ -32,6 +33,8 @@ EXACT_BYTES = "* -text -eol -filter -ident -working-tree-encoding\n"  # Beats th
 class Snapshot:
     tree: str
     left_out: tuple[str, ...]  # Ignored or too large. A folder ends with a slash.
+    empty_folders: tuple[str, ...]
+    modes: dict[str, str]  # Those that git cannot hold, such as 100600.
 
     def leaves_out(self, path: str) -> bool:
         return path in self.left_out or path.startswith(tuple(name for name in self.left_out if name.endswith("/")))
@@ -48,6 +51,7 @@ class Store:
         self.name = name or _current_name(project)
         self._folder = stores_root() / self.name
         self._index = self._folder / f"index-{os.urandom(4).hex()}"
+        self._modes: dict[str, str] = {}
         if not name:
             self._create()
         elif not self._folder.is_dir():
@@ -55,25 +59,31 @@ class Store:
 
     def take(self) -> Snapshot:
         if not self._index.exists():
-            with contextlib.suppress(FileNotFoundError):
+            with contextlib.suppress(FileNotFoundError, ValueError):
+                self._modes = json.loads((self._folder / "modes.json").read_text())
                 shutil.copy2(self._folder / "index", self._index)
         self._add(self._changed_paths())
         outside = self._list("--others", "--directory")
-        left_out = tuple(name for name in outside if not _holds_no_file(self.project / name))
-        return Snapshot(self._git("write-tree").decode().strip(), left_out)
+        empty = tuple(name for name in outside if _holds_no_file(self.project / name))
+        left_out = tuple(name for name in outside if name not in empty)
+        return Snapshot(self._git("write-tree").decode().strip(), left_out, empty, dict(self._modes))
+
+    def version_in(self, snapshot: Snapshot, path: str) -> str:
+        listed = self._git("--literal-pathspecs", "ls-tree", snapshot.tree, "--", path).decode(errors="replace").split()
+        return f"{snapshot.modes.get(path, listed[0])} {listed[2]}" if listed[1:2] == ["blob"] else ""
 
     def keep(self, path: str) -> str:
         """Stores one file whether or not it is ignored. Empty if it is not there."""
         if not (file := self.project / path).is_file():
             return ""
-        mode = "100755" if file.stat().st_mode & stat.S_IXUSR else "100644"
-        return f"{mode} {self._git('hash-object', '-w', '--no-filters', '--', path).decode().strip()}"
+        return f"{file.stat().st_mode:o} {self._git('hash-object', '-w', '--no-filters', '--', path).decode().strip()}"
 
     def changes(self, before: Snapshot, after: Snapshot) -> dict[str, Change]:
         fields = os.fsdecode(self._git("diff-tree", "-r", "-z", "--no-renames", before.tree, after.tree)).split("\0")
         found = {}
         for facts, path in zip(fields[::2], fields[1::2], strict=False):
             old_mode, new_mode, old, new, status = facts[1:].split()
+            old_mode, new_mode = before.modes.get(path, old_mode), after.modes.get(path, new_mode)
             found[path] = Change(f"{old_mode} {old}" * (status != "A"), f"{new_mode} {new}" * (status != "D"))
         return found
 
@@ -90,8 +100,10 @@ class Store:
 
     def close(self) -> None:
         """Leaves the index for the next instance, which then has only the changes to read."""
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(OSError):
             self._index.replace(self._folder / "index")
+            self._index.write_text(json.dumps(self._modes))
+            self._index.replace(self._folder / "modes.json")
 
     def _create(self) -> None:
         for folder in ("objects", "refs", "info"):
@@ -112,11 +124,15 @@ class Store:
     def _add(self, paths: list[str]) -> None:
         if len(paths) > MOST_FILES:
             raise AgentError(f"the project has over {MOST_FILES:,} files that are not ignored")
-        sizes = {path: size for path in paths if (size := _size_if_storable(f"{self.project}/{path}")) is not None}
-        if sum(sizes.values()) > MOST_BYTES:
+        stored = {path: status for path in paths if (status := _if_storable(f"{self.project}/{path}"))}
+        if sum(status.st_size for status in stored.values()) > MOST_BYTES:
             raise AgentError(f"the project has over {byte_size(MOST_BYTES)} of files that are not ignored")
-        self._update(["--force-remove"], [path for path in paths if path not in sizes])
-        self._update(["--add", "--remove", "--replace"], list(sizes))
+        for path, status in stored.items():
+            self._modes.pop(path, None)
+            if stat.S_ISREG(status.st_mode) and stat.S_IMODE(status.st_mode) not in (0o644, 0o755):
+                self._modes[path] = f"{status.st_mode:o}"
+        self._update(["--force-remove"], [path for path in paths if path not in stored])
+        self._update(["--add", "--remove", "--replace"], list(stored))
 
     def _update(self, options: list[str], paths: list[str]) -> None:
         if paths:
@@ -151,13 +167,13 @@ class Store:
         return done.stdout
 
 
-def _size_if_storable(path: str) -> int | None:
+def _if_storable(path: str) -> os.stat_result | None:
     try:
         status = os.lstat(path)
     except OSError:
         return None
     is_storable = stat.S_ISLNK(status.st_mode) or (stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK))
-    return status.st_size if is_storable and status.st_size <= LARGEST_FILE else None
+    return status if is_storable and status.st_size <= LARGEST_FILE else None
 
 
 def _holds_no_file(path: Path) -> bool:

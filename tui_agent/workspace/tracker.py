@@ -31,36 +31,35 @@ class Tracker:
         self._is_reported = False
         self._before: asyncio.Future[Snapshot | None] | None = None
         self._began = 0.0
-        self._command_times: list[list[float]] = []
+        self._command_times: list[tuple[float, float]] = []
         self._written: dict[str, Change] = {}
         self._has_acted = False
 
-    def begin(self, has_jobs: bool) -> None:
+    def begin(self) -> None:
         """Starts the first snapshot, which goes on while the model is asked."""
-        self._began, self._written, self._has_acted = time.time(), {}, has_jobs
-        self._command_times = [[self._began, float("inf")]] if has_jobs else []
+        self._began, self._command_times, self._written, self._has_acted = time.time(), [], {}, False
         self._before = self._in_thread(Store.take)
 
     @contextlib.asynccontextmanager
-    async def running(self, has_jobs: Callable[[], bool]) -> AsyncIterator[None]:
-        """Surrounds anything that may change any file."""
+    async def running(self) -> AsyncIterator[None]:
+        """Surrounds anything that may change any file. A background job's later changes look like the user's."""
         await self._ready()
-        self._command_times.append(times := [time.time(), float("inf")])
+        started = time.time()
         try:
             yield
         finally:
-            times[1] = float("inf") if has_jobs() else time.time()
+            self._command_times.append((started, time.time()))
 
     @contextlib.asynccontextmanager
     async def writing(self, path: Path) -> AsyncIterator[None]:
         """Surrounds a change to one file, which is covered even if it is ignored."""
-        await self._ready()
+        before = await self._ready()
         name = str(path.relative_to(self._project)) if path.is_relative_to(self._project) else str(path)
-        old = await self._in_thread(lambda store: store.keep(name))
+        old = await self._in_thread(lambda store: self._version_to_go_back_to(store, before, name))
         yield
         new = await asyncio.shield(self._in_thread(lambda store: store.keep(name)))
         if old is not None and new is not None:
-            self._written[name] = Change(self._written[name].old if name in self._written else old, new)
+            self._written[name] = Change(old, new)
 
     async def end(self) -> Checkpoint | None:
         """None if the turn ran nothing."""
@@ -78,7 +77,7 @@ class Tracker:
             self._store.close()
         self._before = None
 
-    async def _ready(self) -> None:
+    async def _ready(self) -> Snapshot | None:
         self._has_acted = True
         if self._before and not self._before.done():
             self._emit(Progress("Taking a snapshot"))
@@ -86,32 +85,46 @@ class Tracker:
         if self._off_because and not self._is_reported:
             self._is_reported = True
             self._emit(Notice(f"/undo will not cover files: {self._off_because}."))
+        return self._before.result() if self._before else None
+
+    def _version_to_go_back_to(self, store: Store, before: Snapshot | None, name: str) -> str:
+        """The file as the user last left it, however the agent has changed it since."""
+        now, earlier = store.keep(name), self._written.get(name)
+        if earlier and (now == earlier.new or self._by_a_command(name)):
+            return earlier.old
+        is_in_snapshot = before and not earlier and not before.leaves_out(name) and not name.startswith("/")
+        return store.version_in(before, name) if before and is_in_snapshot and self._by_a_command(name) else now
 
     def _compare(self, store: Store, before: Snapshot) -> Checkpoint:
         changes, missed = dict(self._written), []
         if self._command_times:
+            for name in filter(self._by_a_command, self._written):
+                changes[name] = Change(changes[name].old, store.keep(name))
             after = store.take()
-            missed = list(after.left_out)
-            for path, change in store.changes(before, after).items():
-                if path in changes:  # A command may have changed it before the tool did, or after.
-                    change = Change(
-                        change.old or changes[path].old, change.new if self._by_us(path) else changes[path].new
-                    )
-                elif before.leaves_out(path) or after.leaves_out(path) or not self._by_us(path):
-                    missed.insert(0, path)
+            missed = [".git/"] * (self._project / ".git").exists() + list(after.left_out)
+            for name, change in store.changes(before, after).items():
+                if name in changes:
                     continue
-                changes[path] = change
-        stored = {quote(os.fsencode(path)): change for path, change in changes.items() if change.old != change.new}
-        return Checkpoint(store.name, stored, tuple(well_formed(name) for name in missed[:NAMES_KEPT]))
+                if before.leaves_out(name) or after.leaves_out(name) or not self._by_a_command(name):
+                    missed.insert(0, name)
+                else:
+                    changes[name] = change
+        return Checkpoint(
+            store.name,
+            {quote(os.fsencode(name)): change for name, change in changes.items() if change.old != change.new},
+            tuple(map(well_formed, missed[:NAMES_KEPT])),
+            tuple(well_formed(name) for name in before.empty_folders if any(one.startswith(name) for one in changes)),
+        )
 
-    def _by_us(self, path: str) -> bool:
-        """False for a file that changed while no command ran, such as one that the user saved meanwhile."""
-        existing = next(one for one in (self._project / path, *(self._project / path).parents) if os.path.lexists(one))
-        changed = existing.lstat().st_ctime
+    def _by_a_command(self, name: str) -> bool:
+        """False for a file that last changed while no command ran, such as one that the user saved meanwhile."""
+        path = self._project / name
+        if not os.path.lexists(path):
+            return bool(self._command_times)
+        changed = path.lstat().st_ctime
         slack = CLOCK_SLACK if changed % 1 else 2  # Some file systems keep whole seconds.
-        during_command = any(start - slack <= changed <= end + slack for start, end in self._command_times)
-        is_moved_or_gone = changed < self._began or existing != self._project / path
-        return during_command or is_moved_or_gone
+        is_untouched = changed < self._began  # It may have moved with its folder.
+        return any(is_untouched or start - slack <= changed <= end + slack for start, end in self._command_times)
 
     def _in_thread(self, work: Callable[[Store], T]) -> asyncio.Future[T | None]:
         def guarded() -> T | None:

@@ -30,7 +30,7 @@ class Card(Entry):
         self.run: Run | None = None
         self.result: Result | None = None
         self._details: tuple[Result | None, list[Piece]] | None = None
-        self._progress = ""
+        self.progress = ""
         self._inner_calls = 0
 
     @property
@@ -49,7 +49,7 @@ class Card(Entry):
         """Hears of each message of the sub-agent or the script that this call runs."""
         calls = inner.calls if isinstance(inner, Reply) else ()
         self._inner_calls += len(calls)
-        self._progress = f"{_name(calls[-1])} {calls[-1].subject}" if calls else self._progress or "thinking"
+        self.progress = f"{_name(calls[-1])} {calls[-1].subject}" if calls else self.progress or "thinking"
 
     def pieces_with(self, needle: Needle) -> list[int]:
         if not (self.result and needle.is_in(self.result.text)):
@@ -78,13 +78,13 @@ class Card(Entry):
             return "" if self.run.stop_reason in ("", "by the user") else f"Stopped {self.run.stop_reason}."
         if self.result:
             return one_line(self.result.text) if self.result.status == "failed" else ""
-        return cropped(one_line(self._progress), width - 2)
+        return cropped(one_line(self.progress), width - 2)
 
     def _state(self) -> tuple[str, str]:
         if self.run:
             return run_state(self.run)
         if not self.result:
-            return (count(self._inner_calls, "call"), "$primary") if self._progress else ("waiting", "$muted")
+            return (count(self._inner_calls, "call"), "$primary") if self.progress else ("waiting", "$muted")
         calls = sum(isinstance(inner, Result) for inner in self.result.inner)
         words = self.result.status if self.result.status != "ok" else count(calls, "call") if self.result.inner else ""
         return words, STATUS_LOOKS[self.result.status]

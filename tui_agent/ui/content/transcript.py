@@ -9,6 +9,7 @@ from tui_agent.events import (
     Inner,
     Marked,
     Notice,
+    Progress,
     Recorded,
     Requesting,
     Retrying,
@@ -91,6 +92,8 @@ class Transcript(EntryList):
             self._inside[card].apply(event)
             if isinstance(event, Recorded):
                 card.follow(event.message)
+            elif isinstance(event, Progress):
+                card.progress = event.text
 
     def _stream(self, part: str, text: str) -> None:
         if part not in self._streaming:

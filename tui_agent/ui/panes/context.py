@@ -38,8 +38,8 @@ class Items:
     def tokens(self, number: int) -> int:
         conversation = self._conversation()
         if number < 0:
-            return conversation.tally.fixed_parts["instructions" if number == INSTRUCTIONS else "tools"]
-        return conversation.tally.of(sent) if (sent := conversation.view.get(number)) else 0
+            return conversation.tally.parts["instructions" if number == INSTRUCTIONS else "tools"]
+        return conversation.tally.share_of(sent) if (sent := conversation.view.get(number)) else 0
 
     def text(self, number: int) -> str:
         conversation = self._conversation()

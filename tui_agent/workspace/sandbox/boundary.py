@@ -25,6 +25,7 @@ class Sandbox(ABC):
         self.access = access
         self.temp = Path(tempfile.mkdtemp(prefix="tui-agent-")).resolve()
         self._hidden = [*map(Path, self.shared_folders), *credential_stores(), *access.private]
+        self._nested_repositories = [*access.project.glob("*/.git"), *access.project.glob("*/*/.git")]
 
     @abstractmethod
     def wrap(self, argv: list[str]) -> list[str]:
@@ -38,7 +39,8 @@ class Sandbox(ABC):
         for folder in filter(None, (repository, *self.access.readable)):
             if folder not in rules and not folder.is_relative_to(project):
                 rules[folder] = "read"
-        rules |= {project: "write", self.temp: "write", (project / ".git").resolve(): "read"}
+        rules |= {project: "write", self.temp: "write"}
+        rules |= {path.resolve(): "read" for path in (project / ".git", *self._nested_repositories)}
         return dict(sorted(rules.items(), key=lambda rule: len(rule[0].parts)))
 
     def permission(self, path: Path) -> Permission:
