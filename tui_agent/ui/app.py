@@ -15,7 +15,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from tui_agent.errors import AgentError
-from tui_agent.events import ContextUsed, Inner, Recorded, Rewound
+from tui_agent.events import ContextUsed, Event, Inner, Recorded, Rewound
 from tui_agent.messages import runs_in
 from tui_agent.settings import Settings
 from tui_agent.storage import load_state, save_state
@@ -113,22 +113,10 @@ class AgentApp(App[AgentError | None]):
         self.driver.submit(sent.text)
 
     def on_happened(self, happened: Happened) -> None:
-        event = happened.event
-        self.conversation.transcript.apply(event)
+        happened.is_taken = True
+        for event in happened.events:
+            self._show(event)
         self.conversation.changed()
-        self.status.follow(event)
-        self.output.follow(event)
-        if isinstance(event, ContextUsed):
-            self.meter.show(event)
-            if self.items and self.items.display:
-                self.items.changed()
-        elif isinstance(event, Recorded):
-            self.queue.show(self.driver.queued)
-        elif isinstance(event, Rewound):
-            self.conversation.action_follow()
-        elif isinstance(event, Inner):
-            for pane in self.screen.query(ReaderPane) if len(self.screen_stack) > 1 else ():
-                pane.changed()
 
     def on_failed(self, failed: Failed) -> None:
         self.conversation.transcript.add(entries.error(str(failed.error)))
@@ -225,6 +213,22 @@ class AgentApp(App[AgentError | None]):
         from tui_agent.ui.dialogs.help import help_text
 
         self.run_worker(Reader("Help", entries.Prose(help_text(self.driver.commands()))).show(self))
+
+    def _show(self, event: Event) -> None:
+        self.conversation.transcript.apply(event)
+        self.status.follow(event)
+        self.output.follow(event)
+        if isinstance(event, ContextUsed):
+            self.meter.show(event)
+            if self.items and self.items.display:
+                self.items.changed()
+        elif isinstance(event, Recorded):
+            self.queue.show(self.driver.queued)
+        elif isinstance(event, Rewound):
+            self.conversation.action_follow()
+        elif isinstance(event, Inner):
+            for pane in self.screen.query(ReaderPane) if len(self.screen_stack) > 1 else ():
+                pane.changed()
 
     def _fatal_error(self) -> None:
         """Textual would print a traceback with every local variable, and some of those hold keys."""

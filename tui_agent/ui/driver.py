@@ -31,7 +31,10 @@ Work = Callable[[], Awaitable[None]]
 
 @dataclass
 class Happened(Message):
-    event: Event
+    """Events gather here until the screen takes them, as a message for each would cost more than drawing them."""
+
+    events: list[Event]
+    is_taken: bool = False
 
 
 @dataclass
@@ -58,6 +61,7 @@ class Driver:
         self.busy_since: float | None = None
         self._settings = settings
         self._worker: Worker[None] | None = None
+        self._last_posted: Message | None = None
         self._is_in_turn = False
         self._waiting: list[str] = []  # Sent during work that cannot take it in.
 
@@ -66,7 +70,10 @@ class Driver:
         return [*(message.text for message in self.agent.conversation.queued), *self._waiting] if self.is_loaded else []
 
     def emit(self, event: Event) -> None:
-        self.app.post_message(Happened(event))
+        if isinstance(self._last_posted, Happened) and not self._last_posted.is_taken:
+            self._last_posted.events.append(event)
+        else:
+            self._post(Happened([event]))
 
     async def ask(self, request: Approval) -> Decision:
         return await self.app.approvals.ask(request)
@@ -102,7 +109,7 @@ class Driver:
 
     def show_session(self) -> None:
         session = self.agent.session
-        self.app.post_message(SessionOpened(list(session.messages), dict(session.fates)))
+        self._post(SessionOpened(list(session.messages), dict(session.fates)))
         if self.agent.model:
             self.emit(self.agent.conversation.used)
 
@@ -120,6 +127,10 @@ class Driver:
         if self.is_loaded:
             await self.agent.close()
 
+    def _post(self, message: Message) -> None:
+        self._last_posted = message
+        self.app.post_message(message)
+
     def _as_command(self, text: str) -> re.Match[str] | None:
         """None for a message, which may start with a skill's name or with a folder such as /tmp."""
         command = re.fullmatch(r"(/[\w-]+)(?:\s+(.*))?", text, re.DOTALL)
@@ -135,13 +146,13 @@ class Driver:
                 self._waiting.append(text)
         except AgentError as error:
             self.app.prompt.give_back(text)
-            self.app.post_message(Failed(error))
-        self.app.post_message(WorkChanged())
+            self._post(Failed(error))
+        self._post(WorkChanged())
 
     def _begin(self, work: Work) -> None:
         self.busy_since = time.monotonic()
         self._worker = self.app.run_worker(self._work(work))
-        self.app.post_message(WorkChanged())
+        self._post(WorkChanged())
 
     async def _work(self, work: Work) -> None:
         succeeded = False
@@ -151,7 +162,7 @@ class Driver:
             if self.busy_since and time.monotonic() - self.busy_since > LONG_TURN:
                 self.app.call_for_attention()
             self._worker, self.busy_since, self._is_in_turn = None, None, False
-            self.app.post_message(WorkChanged())
+            self._post(WorkChanged())
             if self.is_loaded and self.app.is_running:
                 self._pass_on_queue(succeeded)
 
@@ -159,10 +170,10 @@ class Driver:
         try:
             await work()
         except AgentError as error:
-            self.app.post_message(Failed(error))
+            self._post(Failed(error))
             return False
         finally:
-            self.app.post_message(WorkChanged())
+            self._post(WorkChanged())
         return True
 
     def _pass_on_queue(self, send: bool) -> None:

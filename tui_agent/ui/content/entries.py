@@ -27,6 +27,7 @@ class Entry(ABC):
     def __init__(self, text: str = "") -> None:
         self._parts = [text]
         self._pieces: Pieces | None = None
+        self._uncut: list[str] = []
 
     @property
     def text(self) -> str:
@@ -38,13 +39,15 @@ class Entry(ABC):
     def pieces(self) -> list[Piece]:
         if self._pieces is None:
             self._pieces = Pieces(self.is_markdown)
-            self._pieces.extend(self.text)
+            self._uncut = [self.text]
+        if self._uncut:
+            self._pieces.extend("".join(self._uncut))
+            self._uncut = []
         return self._pieces.all
 
     def extend(self, text: str) -> None:
         self._parts.append(text)
-        if self._pieces:
-            self._pieces.extend(text)
+        self._uncut.append(text)
 
     def piece_count(self) -> int:
         return 1 if self.is_folded else len(self.pieces)

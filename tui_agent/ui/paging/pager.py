@@ -19,7 +19,7 @@ from tui_agent.ui.paging.selection import Selection
 from tui_agent.ui.paging.viewport import Viewport
 from tui_agent.ui.theme import Palette
 
-FRAME_SECONDS = 1 / 20  # For content that changes by itself. Keys are drawn at once.
+FRAME_SECONDS = 1 / 12  # For content that changes by itself. Keys are drawn at once.
 WHEEL_ROWS = 3
 
 
