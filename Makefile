@@ -25,6 +25,11 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
-.venv/with-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+# Where the embedded model's wheel does not exist, everything else still works.
+.venv/with-local: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --only-binary xllamacpp --editable '.[local]' || $(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+.venv/with-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	@touch $@

@@ -106,3 +106,11 @@ def test_a_bad_setting_is_named(content, advice):
     with pytest.raises(UsageError) as raised:
         load_settings()
     assert advice in str(raised.value)
+
+
+def test_a_remembered_endpoint_follows_its_entry_to_a_new_host(monkeypatch):
+    remembered.remember(Endpoint("https://old.example/v1", model="picked", name="work"))
+    write_config(NAMED)
+    endpoint = load_settings().endpoint
+
+    assert (endpoint.host, endpoint.model) == ("work.example", "picked")

@@ -6,13 +6,14 @@ import os
 import subprocess
 import sys
 import termios
+import threading
 import time
 from pathlib import Path
 from statistics import median
 
 from tests.bench.rig import Timed, report, scratch
 from tests.support.server import Say, call, run
-from tests.support.system import write
+from tests.support.system import until, write
 from tui_agent.messages import Reply, User
 from tui_agent.sessions.session import Session
 from tui_agent.settings import Settings
@@ -156,14 +157,17 @@ async def repository():
                 )
                 report(f"`@` in {count:,} files", f"{first * 1000:.0f} ms at first, then {later * 1000:.0f} ms")
                 waits = []
-                for turn in "ЖЮ":
-                    server.script(
-                        Say("Thinking for a second.", [f"echo >> src/part_0/module_0.py; echo {turn}"], delay=0.1)
-                    )
-                    waits.append(await screen.after("\x15go\r", "exit 0") - 1)
-                    await screen.sees("Ready", len(screen.raw))
+                for _ in range(2):
+                    reply = Say("", ["echo >> src/part_0/module_0.py"], until=threading.Event())
+                    server.script(reply)
+                    asyncio.get_running_loop().call_later(1, reply.until.set)
+                    started, known = time.perf_counter(), server.count
+                    screen.type("\x15go\r")
+                    await until(lambda: server.count == known + 2)  # noqa: B023
+                    waits.append(time.perf_counter() - started - 1)
+                    await asyncio.sleep(2)
                 undone = await screen.after("/undo\r", "module_0.py") + await screen.after("y\r", "Undone")
-                delays = f"{max(0, waits[0]):.1f} s the first time, then {max(0, waits[1]):.1f} s"
+                delays = f"{waits[0]:.2f} s the first time, then {waits[1]:.2f} s"
                 report(f"Snapshots in {count:,} files", f"delay a 1 s reply's command by {delays}; undo {undone:.2f} s")
 
 

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from tests.support.front_end import YES
 from tests.support.server import APIS, Say, run
 
 
@@ -29,3 +30,11 @@ async def test_any_steering_leaves_a_request_that_servers_accept(make_agent, ser
             agent.conversation.steer(rng.randrange(len(agent.session.messages)), fate)
 
     assert (len(server.requests), server.rejections) == (30, [])
+
+
+async def test_dropping_a_reply_while_its_call_runs_leaves_a_valid_request(make_agent, server):
+    server.script(run("echo hi"))
+    agent = make_agent(lambda: agent.conversation.steer(1, "dropped") or YES, mode="ask")
+    await agent.send("go")
+
+    assert server.results[0].endswith("hi")

@@ -39,7 +39,7 @@ async def test_the_context_pane_sorts_opens_drops_and_pins(start, server):
     async with start() as screen:
         await screen.turn("go")
         await screen.press("ctrl+g", "s")
-        await screen.shows("by size", "output  bash seq 1500")
+        await screen.shows("by size", "output       bash seq 1500")
         await screen.press("enter")
         await screen.shows("Command succeeded")
         await screen.press("escape", "d")

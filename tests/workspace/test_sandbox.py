@@ -196,3 +196,12 @@ def test_a_path_cannot_inject_rules_into_the_macos_profile(tmp_path):
 
     assert "allow default" not in argv[2]
     assert any(word.endswith(f"={project}") for word in argv)
+
+
+async def test_a_git_link_cannot_uncover_a_hidden_folder(use, confined, project, outside):
+    write(outside / ".ssh/id_rsa", "hunter2")
+    plant = f"ln -s {outside}/.ssh .git"
+    results = await use(plant, "cat .git/id_rsa", agent=confined())
+    results += await use("cat .git/id_rsa", agent=confined())
+
+    assert ["No such file" in result for result in results] == [False, True, True]

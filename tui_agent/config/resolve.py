@@ -89,7 +89,8 @@ def _choose_endpoint(layers: list[Values], named: dict[str, Values]) -> Endpoint
     if not any(map(_names_a_server, layers)):
         last = remembered.last_choice()
         layers = [{name: value for name, value in layer.items() if name not in ("key", "key_env")} for layer in layers]
-        layers.append(named.get(last.get("name", ""), {}) | last)
+        entry = named.get(last.get("name", ""), {})  # It may have been moved to another server since.
+        layers.append(last | entry | {name: last[name] for name in last.keys() & {"model"}})
     chosen = next(filter(_names_a_server, layers), {})
     merged: Values = {}
     for layer in reversed(layers):

@@ -61,8 +61,12 @@ class Conversation:
         if self.history.instructions != self.instructions:
             self.history.append(self.instructions)
         self.history.append(message)
-        self.view[len(self.history.messages) - 1] = message
-        self.tally.add(message)
+        number = len(self.history.messages) - 1
+        if isinstance(message, Result) and number - 1 not in self.view:  # Its reply was dropped while it ran.
+            self.rebuild()
+        else:
+            self.view[number] = message
+            self.tally.add(message)
         self._spending.add(message)
         self.emit(Recorded(message))
         self.emit(self.used)

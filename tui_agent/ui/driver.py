@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from textual.message import Message
@@ -216,7 +216,8 @@ class Driver:
             )
             if not choice:
                 raise AgentError("No model is chosen. Pick one with /model.") from None
-            await self.switch_to(choice)
+            window, effort = wanted.context_window or choice.context_window, wanted.effort or choice.effort
+            await self.switch_to(replace(choice, context_window=window, effort=effort))
 
     async def _run_slash_command(self, name: str, argument: str, text: str) -> None:
         if name not in COMMANDS:

@@ -29,6 +29,10 @@ ALWAYS_IGNORED = "node_modules/\n.venv/\n__pycache__/\n.*_cache/\n"
 EXACT_BYTES = "* -text -eol -filter -ident -working-tree-encoding\n"  # Beats the project's .gitattributes.
 
 
+class TooLarge(AgentError):
+    pass
+
+
 @dataclass(frozen=True)
 class Snapshot:
     tree: str
@@ -51,6 +55,8 @@ class Store:
         self.name = name or _current_name(project)
         self._folder = stores_root() / self.name
         self._index = self._folder / f"index-{os.urandom(4).hex()}"
+        self._git_process: subprocess.Popen[bytes] | None = None
+        self._is_abandoned = False
         self._modes: dict[str, str] = {}
         if not name:
             self._create()
@@ -62,7 +68,12 @@ class Store:
             with contextlib.suppress(FileNotFoundError, ValueError):
                 self._modes = json.loads((self._folder / "modes.json").read_text())
                 shutil.copy2(self._folder / "index", self._index)
-        self._add(self._changed_paths())
+        try:
+            self._add(self._changed_paths())
+        except AgentError as error:
+            if isinstance(error, TooLarge):
+                raise
+            self._add(self._changed_paths())  # A file may have vanished while git read it.
         outside = self._list("--others", "--directory")
         empty = tuple(name for name in outside if _holds_no_file(self.project / name))
         left_out = tuple(name for name in outside if name not in empty)
@@ -98,6 +109,12 @@ class Store:
             found[version], at = data[start : start + int(size)], start + int(size) + 1
         return found
 
+    def abandon(self) -> None:
+        """Cuts short, from another thread, a snapshot that nobody will need."""
+        self._is_abandoned = True
+        if self._git_process:
+            self._git_process.terminate()
+
     def close(self) -> None:
         """Leaves the index for the next instance, which then has only the changes to read."""
         with contextlib.suppress(OSError):
@@ -123,10 +140,10 @@ class Store:
 
     def _add(self, paths: list[str]) -> None:
         if len(paths) > MOST_FILES:
-            raise AgentError(f"the project has over {MOST_FILES:,} files that are not ignored")
+            raise TooLarge(f"the project has over {MOST_FILES:,} files that are not ignored")
         stored = {path: status for path in paths if (status := _if_storable(f"{self.project}/{path}"))}
         if sum(status.st_size for status in stored.values()) > MOST_BYTES:
-            raise AgentError(f"the project has over {byte_size(MOST_BYTES)} of files that are not ignored")
+            raise TooLarge(f"the project has over {byte_size(MOST_BYTES)} of files that are not ignored")
         for path, status in stored.items():
             self._modes.pop(path, None)
             if stat.S_ISREG(status.st_mode) and stat.S_IMODE(status.st_mode) not in (0o644, 0o755):
@@ -152,19 +169,23 @@ class Store:
             "GIT_CONFIG_NOSYSTEM": "1",
         }
         try:
-            done = subprocess.run(
+            self._git_process = git = subprocess.Popen(
                 ["git", "-c", "core.fsync=none", *arguments],
-                input=input,
-                capture_output=True,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
                 cwd=self.project / inside,
                 env=environment,
                 start_new_session=True,
             )
         except OSError as error:
             raise AgentError(f"git cannot be run: {reason(error)}") from None
-        if done.returncode:
-            raise AgentError(f"git said: {one_line(done.stderr.decode(errors='replace'))}")
-        return done.stdout
+        if self._is_abandoned:
+            git.terminate()
+        output, complaint = git.communicate(input)
+        if git.returncode:
+            raise AgentError(f"git said: {one_line(complaint.decode(errors='replace'))}")
+        return output
 
 
 def _if_storable(path: str) -> os.stat_result | None:

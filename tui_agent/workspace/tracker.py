@@ -14,7 +14,7 @@ from tui_agent.errors import AgentError, reason
 from tui_agent.events import Emit, Notice, Progress
 from tui_agent.messages import Change, Checkpoint
 from tui_agent.text import well_formed
-from tui_agent.workspace.snapshots import Snapshot, Store
+from tui_agent.workspace.snapshots import Snapshot, Store, TooLarge
 
 T = TypeVar("T")
 CLOCK_SLACK = 0.02  # A file's times come from a coarser clock than ours.
@@ -28,6 +28,7 @@ class Tracker:
         self._thread = ThreadPoolExecutor(1)  # Also keeps the snapshots in order.
         self._store: Store | None = None
         self._off_because = "this is a home or root folder" if Path.home().resolve().is_relative_to(project) else ""
+        self._stays_off = bool(self._off_because)
         self._is_reported = False
         self._before: asyncio.Future[Snapshot | None] | None = None
         self._began = 0.0
@@ -38,6 +39,7 @@ class Tracker:
     def begin(self) -> None:
         """Starts the first snapshot, which goes on while the model is asked."""
         self._began, self._command_times, self._written, self._has_acted = time.time(), [], {}, False
+        self._off_because = self._off_because if self._stays_off else ""
         self._before = self._in_thread(Store.take)
 
     @contextlib.asynccontextmanager
@@ -70,7 +72,10 @@ class Tracker:
         return found or Checkpoint(problem=self._off_because)
 
     async def close(self) -> None:
-        if self._before:
+        if self._before and not self._before.done():
+            await asyncio.wait([self._before], timeout=0.2)
+            if self._store:
+                self._store.abandon()
             await asyncio.wait([self._before])
         self._thread.shutdown()
         if self._store:
@@ -134,7 +139,7 @@ class Tracker:
                 self._store = self._store or Store(self._project)
                 return work(self._store)
             except (AgentError, OSError) as error:
-                self._off_because = reason(error)
+                self._off_because, self._stays_off = reason(error), isinstance(error, TooLarge)
                 return None
 
         return asyncio.get_running_loop().run_in_executor(self._thread, guarded)

@@ -175,5 +175,5 @@ def _row(tokens: int, kind: str, fate: Fate, title: str, width: int) -> Line:
     name, colour = KINDS[kind]
     state = "" if fate == "kept" else f"{fate} · "
     look = "" if fate in ("kept", "pinned") else "$muted"
-    rest = cropped(one_line(title, 300), max(4, width - 16 - len(state)))
-    return styled([(f"{tokens:7,} ", look), (f"{name:7} ", colour), (state, look or "bold $warning"), (rest, look)])
+    rest = cropped(one_line(title, 300), max(4, width - 21 - len(state)))
+    return styled([(f"{tokens:7,} ", look), (f"{name:12} ", colour), (state, look or "bold $warning"), (rest, look)])

@@ -9,10 +9,10 @@ from tui_agent.events import ContextUsed
 from tui_agent.ui.frames import Throttle
 
 KINDS = {
-    "instructions": ("prompt", "$accent"),
+    "instructions": ("instructions", "$accent"),
     "tools": ("tools", "$secondary"),
-    "user": ("you", "$primary"),
-    "assistant": ("model", "$success"),
+    "user": ("user", "$primary"),
+    "assistant": ("assistant", "$success"),
     "output": ("output", "$warning"),
 }
 

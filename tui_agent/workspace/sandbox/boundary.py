@@ -24,33 +24,22 @@ class Sandbox(ABC):
     def __init__(self, access: Access) -> None:
         self.access = access
         self.temp = Path(tempfile.mkdtemp(prefix="tui-agent-")).resolve()
-        self._hidden = [*map(Path, self.shared_folders), *credential_stores(), *access.private]
-        self._nested_repositories = [*access.project.glob("*/.git"), *access.project.glob("*/*/.git")]
+        self.rules = self._rules()
+        self._innermost_first = [
+            (f"{folder}/".replace("//", "/"), rule) for folder, rule in reversed(self.rules.items())
+        ]
 
     @abstractmethod
     def wrap(self, argv: list[str]) -> list[str]:
         """The command line that runs `argv` confined."""
 
-    def rules(self) -> dict[Path, Permission]:
-        """Outermost first. The innermost rule over a path decides, and with none it is read-only."""
-        project = self.access.project
-        rules: dict[Path, Permission] = {path.resolve(): "hidden" for path in self._hidden}
-        repository = next((folder for folder in project.parents if (folder / ".git").exists()), None)
-        for folder in filter(None, (repository, *self.access.readable)):
-            if folder not in rules and not folder.is_relative_to(project):
-                rules[folder] = "read"
-        rules |= {project: "write", self.temp: "write"}
-        rules |= {path.resolve(): "read" for path in (project / ".git", *self._nested_repositories)}
-        return dict(sorted(rules.items(), key=lambda rule: len(rule[0].parts)))
-
     def permission(self, path: Path) -> Permission:
-        folded = Path(str(path).casefold())  # On macOS, .GIT is .git.
-        over = [
-            permission
-            for folder, permission in self.rules().items()
-            if path.is_relative_to(folder) or (permission != "write" and folded.is_relative_to(str(folder).casefold()))
-        ]
-        return over[-1] if over else "read"
+        name = f"{path}/"
+        for folder, permission in self._innermost_first:
+            # On macOS, .GIT is .git.
+            if name.startswith(folder) or (permission != "write" and name.casefold().startswith(folder.casefold())):
+                return permission
+        return "read"
 
     def on_host(self, path: Path) -> Path:
         return path
@@ -65,3 +54,18 @@ class Sandbox(ABC):
 
     def close(self) -> None:
         shutil.rmtree(self.temp, ignore_errors=True)
+
+    def _rules(self) -> dict[Path, Permission]:
+        """Outermost first. The innermost rule over a path decides, and with none it is read-only."""
+        project = self.access.project
+        hidden = (*map(Path, self.shared_folders), *credential_stores(), *self.access.private)
+        rules: dict[Path, Permission] = {path.resolve(): "hidden" for path in hidden}
+        repository = next((folder for folder in project.parents if (folder / ".git").exists()), None)
+        for folder in filter(None, (repository, *self.access.readable)):
+            if folder not in rules and not folder.is_relative_to(project):
+                rules[folder] = "read"
+        rules |= {project: "write", self.temp: "write"}
+        for git in (project / ".git", *project.glob("*/.git"), *project.glob("*/*/.git")):
+            if git.resolve().is_relative_to(project):  # A link must not open up what it points to.
+                rules[git.resolve()] = "read"
+        return dict(sorted(rules.items(), key=lambda rule: len(rule[0].parts)))

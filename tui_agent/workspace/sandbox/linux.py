@@ -81,10 +81,10 @@ class Bubblewrap(Sandbox):
     def _mounts(self) -> list[str]:
         mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--ro-bind", "/proc", "/proc"]
         blanked = []
-        for path, permission in self.rules().items():
+        for path, permission in self.rules.items():
             if path == TMP:
                 mounts += ["--bind", str(self.temp), str(path)]
-            elif not os.access(path, os.F_OK):
+            elif not os.access(path, os.F_OK) or path.is_symlink():  # A command may have made .git a link.
                 continue
             elif permission != "hidden":
                 mounts += ["--bind" if permission == "write" else "--ro-bind", str(path), str(path)]

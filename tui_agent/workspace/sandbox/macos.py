@@ -24,7 +24,7 @@ RULES = {
 class Seatbelt(Sandbox):
     def wrap(self, argv: list[str]) -> list[str]:
         """Paths go in as parameters, so that no name can be read as part of the profile."""
-        rules = self.rules()
+        rules = self.rules
         lines = (RULES[permission].format(f'(subpath (param "P{n}"))') for n, permission in enumerate(rules.values()))
         parameters = [f"-DTEMP={self.temp}", *(f"-DP{n}={path}" for n, path in enumerate(rules))]
         return ["/usr/bin/sandbox-exec", "-p", BASE + "\n".join(lines), *parameters, "--", *argv]
