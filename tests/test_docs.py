@@ -35,6 +35,7 @@ def test_every_key_command_and_option_is_in_the_manual():
     assert KEYS.strip() in manual
     assert [name for name in COMMANDS if f"`{name}`" not in manual] == []
     assert {option for option in options if option not in manual} <= {
+        "-h",
         "--help",
         "--version",
         "--continue",

@@ -19,6 +19,12 @@ def test_the_answer_is_on_stdout_and_progress_on_stderr(cli, server):
     assert "textual" not in done.stderr
 
 
+def test_an_ascii_locale_does_not_lose_the_answer(cli, server):
+    server.script("café")
+
+    assert cli("-p", "go", PYTHONIOENCODING="ascii").stdout == "café\n"
+
+
 def test_piped_input_is_added_to_the_prompt(cli, server):
     cli("-p", "review this", stdin="the diff")
 

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -106,6 +107,8 @@ def run(arguments: list[str]) -> int:
 
 def main() -> NoReturn:
     gc.set_threshold(50_000)  # Imports make many objects and no garbage.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # Whatever the locale, an answer must not be lost.
     try:
         sys.exit(run(sys.argv[1:]))
     except AgentError as error:

@@ -199,6 +199,8 @@ class Driver:
         if self._settings.resume:
             await self._reporting(lambda: COMMANDS["/resume"](self, ""))
         await self._connect()
+        if not self._waiting:
+            self.agent.bench.tracker.begin()  # A project's first snapshot is slow, so it is taken while the user types.
 
     async def _connect(self) -> None:
         from tui_agent.providers.probe import ModelNeeded

@@ -167,6 +167,7 @@ class Store:
             "GIT_INDEX_FILE": str(self._folder / "empty" if inside else self._index),
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",
+            "MALLOC_TOP_PAD_": "4000000",  # Or glibc returns zlib's buffers to the kernel after each file.
         }
         try:
             self._git_process = git = subprocess.Popen(
