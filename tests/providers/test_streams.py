@@ -1,6 +1,8 @@
 """One test for each way in which real servers' streams differ."""
 
+import contextlib
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -177,3 +179,29 @@ def test_framing_gives_objects_or_a_clear_error(pieces):
         assert error.transient
     else:
         assert all(isinstance(event, dict) for event in events)
+
+
+def mutations(value, rng):
+    """The value with one part, somewhere inside it, swapped for something of the wrong shape."""
+    if isinstance(value, dict | list) and value and rng.random() < 0.8:
+        key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+        changed = value.copy()
+        changed[key] = mutations(value[key], rng)
+        return changed
+    return rng.choice([None, 5, -1, 1e400, "", "x", "\ud83d", [], [None], {}, {"type": "x"}, True])
+
+
+@pytest.mark.parametrize("api", APIS)
+async def test_no_misshapen_event_crashes_a_turn_or_spoils_the_session(make_agent, server, api):
+    rng, agent = random.Random(api), make_agent(api=api, tools="read", session="fuzzed")
+    server.is_strict = False  # A damaged signature is rightly sent back as it came.
+    events = list(server.events(api, [], Say("Hi", [("read", {"path": "x"})], reasoning="Hm")))
+    for _ in range(200):
+        at = rng.randrange(len(events))
+        damaged = [*events[:at], mutations(events[at], rng), *events[at + 1 :]]
+        server.script(Raw(b"".join(frame(api, event if event == "[DONE]" else json.dumps(event)) for event in damaged)))
+        with contextlib.suppress(ServerError):
+            await agent.send("go")
+    await agent.close()
+
+    assert len(make_agent(api=api, session="fuzzed").session.messages) == len(agent.session.messages) > 400

@@ -1,9 +1,14 @@
+import asyncio
 import threading
 
 import pytest
 
 from tests.support.server import Say, run
+from tui_agent.events import Approval
 from tui_agent.ui import approvals
+from tui_agent.ui.content.entries import Prose
+from tui_agent.ui.dialogs.picker import Item, Picker, Question
+from tui_agent.ui.dialogs.reader import Reader
 
 
 @pytest.fixture
@@ -134,3 +139,24 @@ async def test_it_waits_for_an_open_search_line(asking, server, monkeypatch):
         release.set()
 
         await screen.shows("waits until you stop typing")
+
+
+@pytest.mark.parametrize(
+    "dialog",
+    [
+        lambda app: app.approvals.ask(Approval("Run?", "ls", "command")),
+        lambda app: Picker("Pick", [Item(1, "one")]).show(app),
+        lambda app: Question("Name", "note").show(app),
+        lambda app: Reader("Read", Prose("text")).show(app),
+    ],
+)
+async def test_a_dialog_can_be_cancelled_at_any_moment_of_its_opening(start, dialog):
+    async with start() as screen:
+        for turns in range(1, 30, 2):
+            opening = screen.app.run_worker(dialog(screen.app))
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            opening.cancel()
+            await screen.pilot.pause()
+
+        assert (len(screen.app.screen_stack), screen.app.crash) == (1, None)

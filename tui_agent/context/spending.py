@@ -22,7 +22,10 @@ class Spending:
             self._count(usage)
             if isinstance(entry, Reply) and usage.input:
                 speed = usage.output / entry.seconds if entry.seconds > 0.05 else self.now.tokens_per_second
-                self.now = replace(self.now, cached_share=usage.cached / usage.input, tokens_per_second=speed)
+                is_told = usage.cached or self.now.cached_share is not None  # Some servers cache, and never say.
+                self.now = replace(
+                    self.now, cached_share=usage.cached / usage.input if is_told else None, tokens_per_second=speed
+                )
 
     def _count(self, usage: Usage) -> None:
         now = self.now

@@ -119,6 +119,7 @@ class AnthropicDraft(Draft):
     def _extend(self, index: int, delta: Json) -> None:
         if "partial_json" in delta:
             self.add_arguments(self._calls_by_index[index], delta["partial_json"])
+        self.weigh(delta.get("signature") or delta.get("data") or "")
         self.add("text", delta.get("text"))
         self.add("reasoning", delta.get("thinking"))
         for field in delta.keys() & {"text", "thinking", "signature"}:

@@ -110,7 +110,9 @@ class ChatDraft(Draft):
                 self._reasoning_field = field
                 self.add("reasoning", message[field])
                 break
-        self._reasoning_details += message.get("reasoning_details") or []
+        if details := message.get("reasoning_details"):
+            self.weigh(details)
+            self._reasoning_details += details
         content = message.get("content") or message.get("refusal")
         for part in content if isinstance(content, list) else [{"text": content}]:  # Mistral sends a list.
             self.add("text", part.get("text"))
@@ -130,6 +132,7 @@ class ChatDraft(Draft):
         call.id, call.name = call.id or str(call_id or ""), call.name or str(function.get("name") or "")
         self.add_arguments(call, function.get("arguments"))
         if extra := fragment.get("extra_content"):
+            self.weigh(extra)
             self._extra_content.append((call, extra))
 
 

@@ -5,7 +5,7 @@ import contextlib
 import json
 import random
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 
 from tui_agent.debug import log
@@ -83,7 +83,8 @@ class Model:
             from tui_agent.providers.prices import cost
 
             draft.usage = replace(draft.usage, cost=cost(self.server.model, draft.usage))
-        reply = draft.reply(self.server.identity)
+        with self._distrusting_shapes():
+            reply = draft.reply(self.server.identity)
         return fenced.with_fenced_call(reply, prompt.tools) if "tools" in self.server.lacks else reply
 
     async def _read(self, body: bytes, draft: Draft) -> None:
@@ -92,8 +93,7 @@ class Model:
             self._transport.stream(self.server.base + self._wire.path, headers, body)
         ) as stream:
             async for batch in stream:
-                for event in batch:
-                    self._feed(draft, event)
+                self._feed(draft, batch)
                 for delta in draft.take_deltas():
                     self._emit(delta)
                 if draft.is_over:
@@ -103,14 +103,20 @@ class Model:
                     async for _ in stream:
                         pass
 
-    def _feed(self, draft: Draft, event: Json) -> None:
+    def _feed(self, draft: Draft, events: list[Json]) -> None:
+        with self._distrusting_shapes():
+            for event in events:
+                holder = event.get("response") or event
+                if holder.get("error") or "error" in (event.get("type"), event.get("object")):
+                    raise failure(self.server.endpoint, 200, json.dumps(holder.get("error") or event), {})
+                log.debug("event: %s", event)
+                if not draft.is_over:
+                    draft.feed(event)
+
+    @contextlib.contextmanager
+    def _distrusting_shapes(self) -> Iterator[None]:
         try:
-            holder = event.get("response") or event
-            if holder.get("error") or "error" in (event.get("type"), event.get("object")):
-                raise failure(self.server.endpoint, 200, json.dumps(holder.get("error") or event), {})
-            log.debug("event: %s", event)
-            if not draft.is_over:
-                draft.feed(event)
+            yield
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
             raise ServerError(f"{self.server.endpoint.host} sent a malformed reply.", transient=True) from None
 

@@ -98,6 +98,7 @@ class ResponsesDraft(Draft):
         elif kind == "response.reasoning_summary_part.added" and self.whole("reasoning"):
             self.add("reasoning", "\n\n")
         elif kind == "response.output_item.done":
+            self.weigh(event["item"].get("encrypted_content"))
             self._items.append(event["item"])
         elif kind in ("response.completed", "response.incomplete"):
             self._finish(event.get("response") or {}, cut=kind == "response.incomplete")

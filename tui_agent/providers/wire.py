@@ -51,8 +51,12 @@ class Draft(ABC):
             raise TypeError(part)
         if text:
             self._parts[part].append(text)
-            self._size += len(text)
+            self.weigh(text)
             self._first_token_at = self._first_token_at or time.monotonic()
+
+    def weigh(self, kept: object) -> None:
+        """Everything that a draft holds on to counts towards the limit."""
+        self._size += len(str(kept))
         if self._size > REPLY_LIMIT:
             raise ServerError(f"The reply passed {byte_size(REPLY_LIMIT)}. The model may be looping: try again.")
 

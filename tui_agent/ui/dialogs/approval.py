@@ -41,9 +41,8 @@ class Subject(Pager[Key]):
         return len(self.view.visible())
 
     def drawn(self) -> None:
-        self.query_ancestor(Vertical).border_subtitle = (
-            "↓ more below: arrows scroll" if self.view.has_more_below() else ""
-        )
+        if isinstance(self.parent, Vertical):
+            self.parent.border_subtitle = "↓ more below: arrows scroll" if self.view.has_more_below() else ""
 
 
 class ApprovalDialog(Dialog[Decision]):
@@ -68,20 +67,24 @@ class ApprovalDialog(Dialog[Decision]):
         self._scope = SCOPES[0]
         self._keys = Static(id="keys")
         self._box = TextBox(compact=True)
+        self._subject = Subject(_entry_for(request))
+        self._frame = Vertical(id="approval")
 
     def compose(self) -> ComposeResult:
         request = self._request
-        with Vertical(id="approval") as frame:
+        with self._frame as frame:
             frame.border_title = Content(one_line(" asks: ".join(filter(None, (request.asker, request.question)))))
-            yield Subject(_entry_for(request))
+            yield self._subject
             if request.uncovered:
                 yield Static("No allow rule covers the underlined part.", classes="note")
             yield self._box
             yield self._keys
 
     def on_mount(self) -> None:
+        if not self._subject.is_attached:  # It was closed before it was ever drawn.
+            return
         self._box.display = False
-        self.set_focus(self.query_one(Subject))
+        self.set_focus(self._subject)
         self._show_keys()
         self.screen_layout_refresh_signal.subscribe(self, lambda _: self._laid_out())
 
@@ -115,7 +118,7 @@ class ApprovalDialog(Dialog[Decision]):
     async def action_back(self) -> None:
         if self.follow_up:
             self.follow_up, self._box.display = "", False
-            self.query_one(Subject).focus()
+            self.set_focus(self._subject)
             self._show_keys()
         else:
             await self.run_action("app.interrupt")
@@ -136,7 +139,7 @@ class ApprovalDialog(Dialog[Decision]):
 
     def _laid_out(self) -> None:
         self.shown_at = min(self.shown_at, time.monotonic())
-        self._make_room(self.query_one("#approval").outer_size.height)
+        self._make_room(self._frame.outer_size.height)
 
     def _show_keys(self) -> None:
         keys = {
@@ -144,8 +147,8 @@ class ApprovalDialog(Dialog[Decision]):
             "t": {"enter": "Decline, and tell the model this", "esc": "Back"},
             "e": {"enter": "Run this instead", "^j": "New line", "esc": "Back"},
             "a": {
-                "enter": f"Allow these first words in this {self._scope}",
-                "tab": "Session or project",
+                "enter": f"Allow this start, in this {self._scope}",
+                "tab": f"In this {SCOPES[self._scope == SCOPES[0]]} instead",
                 "esc": "Back",
             },
         }[self.follow_up]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tui_agent.ui.driver import Driver
     from tui_agent.workspace.command import Command
 
+KEY_ORDER = {"escape": -1, "m": 1, "ctrl+t": 2, "ctrl+o": 3, "ctrl+g": 4, "ctrl+q": 5, "ctrl+p": 6, "f1": 7}
 SETTLE = 0.1  # Seconds. States that pass quicker than this are not worth drawing.
 
 
@@ -133,7 +134,7 @@ class KeyBar(Widget):
             Content.assemble(
                 (self.app.get_key_display(one), "bold $primary"), (f" {one.description}", "$foreground-muted")
             )
-            for one in sorted(active, key=lambda one: (one.key == "f1", one.key != "escape"))
+            for one in sorted(active, key=lambda one: KEY_ORDER.get(one.key, 0))
         ]
         while len(keys) > 1 and sum(key.cell_length + 2 for key in keys) > self.size.width + 2:
             del keys[-2]  # The last is the way to help.

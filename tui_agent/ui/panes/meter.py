@@ -36,7 +36,8 @@ class Meter(Widget):
             return Content.styled("No model yet", "$foreground-muted")
         about, guess = "~" * used.estimated, " (a guess)" * used.window_guessed
         total = f" {about}{used.percent:.0f}% · {about}{used.tokens:,} of {used.window:,} tokens{guess}"
-        top = _bar(used, max(8, self.size.width - len(total))) + total
+        name = Content.styled("" if self.styles.border else "Context ", "$foreground-muted")
+        top = name + _bar(used, max(8, self.size.width - len(name) - len(total))) + total
         if self.size.height == 1:
             return top
         kinds = [
