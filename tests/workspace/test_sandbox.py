@@ -7,7 +7,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -20,15 +19,13 @@ from tui_agent.workspace.access import Access
 from tui_agent.workspace.sandbox.macos import Seatbelt
 
 pytestmark = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
-CHECKOUT = Path(__file__).parents[2]
 
 
 @pytest.fixture
 def outside(monkeypatch):
-    """A home folder that is not under /tmp, which the sandbox hides whole."""
-    with tempfile.TemporaryDirectory(dir=CHECKOUT, prefix=".t") as folder:
-        monkeypatch.setenv("HOME", folder)
-        yield Path(folder)
+    """The home folder. The sandbox hides all of /tmp but what is on PATH, so that makes it readable like a real one."""
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{Path.home()}:{Path(sys.executable).parent}")
+    return Path.home()
 
 
 @pytest.fixture

@@ -1,9 +1,10 @@
 """What the sandbox lets through. Commands and file tools are both held to this one list."""
 
+import os
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -34,12 +35,15 @@ class Sandbox(ABC):
         """The command line that runs `argv` confined."""
 
     def permission(self, path: Path) -> Permission:
+        return self.rule_over(path)[1]
+
+    def rule_over(self, path: Path) -> tuple[str, Permission]:
         name = f"{path}/"
         for folder, permission in self._innermost_first:
             # On macOS, .GIT is .git.
             if name.startswith(folder) or (permission != "write" and name.casefold().startswith(folder.casefold())):
-                return permission
-        return "read"
+                return folder, permission
+        return "/", "read"
 
     def on_host(self, path: Path) -> Path:
         return path
@@ -61,7 +65,7 @@ class Sandbox(ABC):
         hidden = (*map(Path, self.shared_folders), *credential_stores(), *self.access.private)
         rules: dict[Path, Permission] = {path.resolve(): "hidden" for path in hidden}
         repository = next((folder for folder in project.parents if (folder / ".git").exists()), None)
-        for folder in filter(None, (repository, *self.access.readable)):
+        for folder in filter(None, (repository, *self.access.readable, *self._programs_in_shared_folders())):
             if folder not in rules and not folder.is_relative_to(project):
                 rules[folder] = "read"
         rules |= {project: "write", self.temp: "write"}
@@ -69,3 +73,9 @@ class Sandbox(ABC):
             if git.resolve().is_relative_to(project):  # A link must not open up what it points to.
                 rules[git.resolve()] = "read"
         return dict(sorted(rules.items(), key=lambda rule: len(rule[0].parts)))
+
+    def _programs_in_shared_folders(self) -> Iterator[Path]:
+        """A virtual environment that happens to be under /tmp still has to work."""
+        for folder in map(Path, os.get_exec_path()):
+            if folder.is_absolute() and any(Path(shared) in folder.parents for shared in self.shared_folders):
+                yield (folder.parent if os.access(folder.parent / "pyvenv.cfg", os.F_OK) else folder).resolve()

@@ -46,7 +46,7 @@ class Bubblewrap(Sandbox):
         ]
 
     def on_host(self, path: Path) -> Path:
-        is_private_tmp = path.is_relative_to(TMP) and self.permission(path) == "hidden"
+        is_private_tmp = self.rule_over(path)[0] == f"{TMP}/"
         return self.temp / path.relative_to(TMP) if is_private_tmp else path
 
     def inner_pid(self, pid: int) -> int | None:
