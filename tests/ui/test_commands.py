@@ -25,7 +25,6 @@ async def test_approve_a_diff_see_it_undo_it_and_redo_it(start, server, project)
         await screen.answer("y")
         await screen.idle()
         assert (path.read_text(), screen.app.prompt.text) == ("-- old\nx = 1\n", "bump it")
-        await screen.press("ctrl+u")
         await screen.send("/redo")
         await screen.asks("Redo")
         await screen.answer("y")
@@ -81,6 +80,7 @@ async def test_resume_searches_contents_then_fork_and_export(start, server, proj
         await screen.send("/fork")
         await screen.shows("Branch from")
         await screen.turn("second")
+        await screen.press("end")
         await screen.turn(" again")
 
     assert server.last.texts("user") == ["first topic", "second topic again"]

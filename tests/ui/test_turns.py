@@ -166,3 +166,13 @@ async def test_markup_and_escapes_stay_text_everywhere(start, server, project):
 
         assert screen.text.count("[/etc/hosts] list[int] ␛]52") >= 7
         assert "\x1b" not in screen.text
+
+
+async def test_an_interruption_before_the_turn_has_started_leaves_it_ready(start, server):
+    server.script(Say("never", until=threading.Event()))
+    async with start() as screen:
+        screen.app.driver.submit("go")
+        screen.app.driver.interrupt()
+        await screen.idle()
+
+        await screen.shows("Enter goes on")

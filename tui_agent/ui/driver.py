@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from textual.message import Message
-from textual.worker import Worker
 
 from tui_agent.config import remembered
 from tui_agent.config.values import did_you_mean
@@ -60,7 +59,7 @@ class Driver:
         self.is_loaded = False
         self.busy_since: float | None = None
         self._settings = settings
-        self._worker: Worker[None] | None = None
+        self._task: asyncio.Task[object] | None = None  # The running worker's.
         self._last_posted: Message | None = None
         self._is_in_turn = False
         self._waiting: list[str] = []  # Sent during work that cannot take it in.
@@ -98,8 +97,8 @@ class Driver:
             self._begin(lambda: self._turn(text))
 
     def interrupt(self) -> None:
-        if self._worker and self.is_loaded:
-            self._worker.cancel()
+        # Work that was begun a moment ago must start first, or it could not tidy up after itself.
+        asyncio.get_running_loop().call_soon(lambda: self._task and self.is_loaded and self._task.cancel())
 
     async def switch_to(self, endpoint: Endpoint) -> None:
         self.emit(Progress("Connecting"))
@@ -120,10 +119,8 @@ class Driver:
         return own | {f"/{name}": skill.description for name, skill in skills.items() if f"/{name}" not in own}
 
     async def close(self) -> None:
-        if self._worker:
-            self._worker.cancel()
-        while self._worker:
-            await asyncio.sleep(0.01)
+        if self._task and self._task.cancel():
+            await asyncio.wait([self._task])
         if self.is_loaded:
             await self.agent.close()
 
@@ -151,17 +148,17 @@ class Driver:
 
     def _begin(self, work: Work) -> None:
         self.busy_since = time.monotonic()
-        self._worker = self.app.run_worker(self._work(work))
+        self.app.run_worker(self._work(work))
         self._post(WorkChanged())
 
     async def _work(self, work: Work) -> None:
-        succeeded = False
+        succeeded, self._task = False, asyncio.current_task()
         try:
             succeeded = await self._reporting(work)
         finally:
             if self.busy_since and time.monotonic() - self.busy_since > LONG_TURN:
                 self.app.call_for_attention()
-            self._worker, self.busy_since, self._is_in_turn = None, None, False
+            self._task, self.busy_since, self._is_in_turn = None, None, False
             self._post(WorkChanged())
             if self.is_loaded and self.app.is_running:
                 self._pass_on_queue(succeeded)

@@ -16,7 +16,7 @@ async def undo(driver: "Driver", _: str) -> None:
     driver.emit(Progress("Undoing"))
     if first := await undo(bench.conversation, bench.access.project, driver):
         bench.recall_reads()
-        driver.app.prompt.give_back(f"!{first.run.command}" if first.run else first.text)
+        driver.app.prompt.offer(f"!{first.run.command}" if first.run else first.text)
         driver.emit(Notice("Undone. /redo brings the turn back."))
 
 

@@ -75,7 +75,7 @@ async def fork(driver: "Driver", _: str) -> None:
     driver.show_session()
     driver.emit(Notice(f"This is a branch of {name}, which is unchanged. The files are as they were a moment ago."))
     if isinstance(chosen, User):
-        driver.app.prompt.give_back(chosen.text)
+        driver.app.prompt.offer(chosen.text)
 
 
 async def compact(driver: "Driver", focus: str) -> None:

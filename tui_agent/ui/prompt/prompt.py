@@ -46,6 +46,12 @@ class Prompt(TextBox):
         """Puts a message that was not sent in front of whatever has been typed since."""
         self._recall("\n".join(filter(None, (self._folded(text), self.text))))
 
+    def offer(self, text: str) -> None:
+        """An earlier message to edit or send again. It is selected, so typing something else replaces it."""
+        if not self.text:
+            self.give_back(text)
+            self.select_all()
+
     def discard(self) -> None:
         if not self._is_secret_awaited():
             self._remember(self.message)
