@@ -114,3 +114,16 @@ def test_a_remembered_endpoint_follows_its_entry_to_a_new_host(monkeypatch):
     endpoint = load_settings().endpoint
 
     assert (endpoint.host, endpoint.model) == ("work.example", "picked")
+
+
+def test_a_named_endpoints_key_cannot_be_pointed_at_another_url():
+    write_config(NAMED)
+
+    with pytest.raises(UsageError, match="not both"):
+        load_settings(endpoint="work", url="other.example")
+
+
+def test_naming_another_model_does_not_use_the_remembered_service():
+    remembered.remember(Endpoint("https://hosted.example/v1", model="picked"))
+
+    assert [load_settings(model=name).endpoint.host for name in ("picked", "local-one")] == ["hosted.example", ""]

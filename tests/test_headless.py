@@ -73,6 +73,7 @@ def test_a_cut_answer_is_printed_and_is_a_failure(cli, server):
         (Raw({"error": {"message": "no such model"}}, 404), [], 1, "--model"),
         (Raw(b"<html>hi</html>", headers={"content-type": "text/html"}), [], 1, "--url"),
         (None, ["--mode", "wild"], 2, "one of ask"),
+        (None, ["--url", "127.0.0.300:8080"], 2, "not a valid address"),
         (None, ["--max-iter", "0"], 2, "--max-iter must be"),
         (None, ["--system", "missing.md"], 2, "Cannot read missing.md"),
         (None, ["--tools", "bsh"], 2, "Did you mean bash?"),

@@ -212,3 +212,25 @@ async def test_the_users_edit_in_mid_turn_survives_the_agents_later_edit_and_a_r
     await undo(agent)
 
     assert [(project / name).read_text() for name in ("notes", "draft")] == ["one\nmine\n", "mine"]
+
+
+async def test_an_edit_made_while_the_turn_was_paused_survives(make_agent, server, project):
+    path, agent = write(project / "f", "a b"), make_agent(max_iter=1)
+    server.script(*(Say("", [command]) for command in ("printf 'A b' > f", "printf ' more' >> f")))
+    await agent.send("go")
+    path.write_text("A b mine")
+    await agent.go_on()
+    await undo(agent)
+
+    assert path.read_text() == "A b mine"
+
+
+async def test_undo_does_not_bring_back_what_the_user_dropped(make_agent, server):
+    agent = make_agent()
+    for text in ("a secret", "next"):
+        await agent.send(text)
+    agent.conversation.steer(0, "dropped")
+    await undo(agent)
+    await agent.send("more")
+
+    assert b"a secret" not in server.last.raw

@@ -71,7 +71,7 @@ def parser() -> Parser:
 
     add = root.add_argument_group("when something is wrong").add_argument
     add("--doctor", action="store_true", help="show the settings in force, and check the server and the sandbox")
-    add("--debug-log", metavar="FILE", type=Path, help="log requests and replies there; it holds no key")
+    add("--debug-log", metavar="FILE", type=Path, help="log the traffic there; it holds no key")
     return root
 
 

@@ -146,6 +146,7 @@ class Marks:
 
     fates: dict[int, Fate]
     usage: Usage | None = None  # Of the request for a summary.
+    is_users: bool = False  # The user's own drops and pins outlast an undo.
     type: Literal["marks"] = "marks"
 
 

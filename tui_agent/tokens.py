@@ -38,6 +38,11 @@ def estimate(text: str) -> int:
     return round(sum(weight * classes.count(run) for run, weight in _WEIGHTS.items()))
 
 
+def cut_short(text: str, limit: int) -> str:
+    shown = within_tokens(lambda size: text[:size], limit)
+    return text if shown == text else f"{shown}\n[Cut short.]"
+
+
 def within_tokens(cut: Callable[[int], str], limit: int) -> str:
     """The largest cut of a text that fits. `cut` takes a size in characters."""
     size = limit * 4

@@ -43,7 +43,7 @@ async def session_diff(records: Sequence[Entry], project: Path) -> str:
     checkpoints = [record for record in records if isinstance(record, Checkpoint)]
 
     def compare() -> str:
-        return "".join(step.diff for step in restore.steps_of(checkpoints, project, backwards=False))
+        return "".join(step.diff for step in restore.steps_of(checkpoints, project, backwards=False, across_edits=True))
 
     return await asyncio.to_thread(compare)
 

@@ -21,7 +21,7 @@ from tui_agent.sessions.session import Session
 from tui_agent.settings import Settings
 from tui_agent.storage import FOLDERS
 from tui_agent.text import one_line
-from tui_agent.tokens import within_tokens
+from tui_agent.tokens import cut_short
 from tui_agent.tools.bash import Bash, Sh
 from tui_agent.tools.change import Edit, Write
 from tui_agent.tools.gate import Gate
@@ -124,8 +124,7 @@ class Workbench:
 
         def result(text: str, status: Status) -> Result:
             place.emit(Progress("answered" if status == "ok" else text))
-            shown = within_tokens(lambda size: text[:size], 3 * self.conversation.result_limit())
-            return Result(shown + "\n[Cut short.]" * (shown != text), status, inner=tuple(history.messages))
+            return Result(cut_short(text, 3 * self.conversation.result_limit()), status, inner=tuple(history.messages))
 
         try:
             async with self._subagent_places:

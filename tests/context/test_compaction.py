@@ -1,9 +1,12 @@
+import asyncio
+import threading
 from itertools import pairwise
 
 import pytest
 
 from tests.support.long_task import LongTask
 from tests.support.server import APIS, Raw, Say, run
+from tests.support.system import until
 from tui_agent.context.compaction import compact
 from tui_agent.errors import AgentError
 
@@ -100,3 +103,15 @@ async def test_compacting_by_hand_takes_a_focus_and_survives_a_resume(make_agent
     assert "Focus on: the parser" in server.requests[2].texts("user")[0]
     assert [turn.text.split("\n")[-1] for turn in server.last.turns[1:]] == ["go", "THE SUMMARY", "ok", "next"]
     assert b"SEALED" not in server.last.raw
+
+
+async def test_an_interrupted_summary_leaves_no_trace(make_agent, server):
+    LongTask(server, 80, 8000, summary=Say("HALF of a summary", pause_after=2, until=threading.Event()))
+    agent = make_agent(max_iter=1000)
+    turn = asyncio.create_task(agent.send("THE TASK"))
+    await until(lambda: server.requests and b'"tools"' not in server.last.raw)
+    await asyncio.sleep(0.1)
+    turn.cancel()
+    await asyncio.wait([turn])
+
+    assert (agent.is_unfinished, b"HALF" in agent.session.path.read_bytes()) == (True, False)

@@ -36,8 +36,9 @@ async def test_agents_md_from_the_user_then_the_root_down(make_agent, server, pr
     ]
 
 
-async def test_a_link_cannot_put_a_secret_in_the_instructions(make_agent, project):
-    (project / "AGENTS.md").symlink_to(write(Path.home() / ".ssh/id_rsa", "secret"))
+@pytest.mark.parametrize("target", [".ssh/id_rsa", ".local/state/tui-agent/other.json"])
+async def test_a_link_cannot_put_a_secret_in_the_instructions(make_agent, project, target):
+    (project / "AGENTS.md").symlink_to(write(Path.home() / target, "secret"))
 
     with pytest.raises(UsageError, match="may hold secrets"):
         make_agent()

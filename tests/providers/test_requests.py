@@ -127,9 +127,12 @@ async def test_an_image_reaches_the_model(make_agent, server, project, api):
     assert base64.b64encode(PNG) in server.last.raw
 
 
-async def test_a_model_that_cannot_see_still_gets_the_text(make_agent, server, project):
+@pytest.mark.parametrize(
+    "refusal", ["image input is not supported", "Could not process image", "not a multimodal model"]
+)
+async def test_a_model_that_cannot_see_still_gets_the_text(make_agent, server, project, refusal):
     (project / "shot.png").write_bytes(PNG)
-    server.script(Raw({"error": {"message": "image input is not supported"}}, 500))
+    server.script(Raw({"error": {"message": refusal}}, 400))
     agent = make_agent()
     await agent.send("What is in @shot.png?")
 
@@ -151,3 +154,15 @@ async def test_a_model_without_tools_works_through_fences_and_the_same_approval(
     assert "tools" not in server.last.body
     assert server.last.texts("assistant") == ["Let me see.\n\n```bash\necho hi\n```"]
     assert server.last.texts("user")[-1].endswith("\nhi")
+
+
+async def test_reused_ids_and_odd_names_are_made_acceptable_to_the_next_provider(make_agent, server):
+    odd = {"id": "call_0", "function": {"name": "bash<|channel|>", "arguments": "{}"}}
+    server.script(*[sse(chunk({"tool_calls": [odd]}, "stop"))] * 2)
+    agent = make_agent()
+    await agent.send("go")
+    await agent.connect(Endpoint(server.url, api="anthropic"))
+    await agent.send("again")
+
+    assert len({turn.id for turn in server.last.turns if turn.kind == "call"}) == 2
+    assert b"<|" not in server.last.raw

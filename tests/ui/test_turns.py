@@ -48,7 +48,7 @@ async def test_a_failed_message_goes_back_to_the_prompt_and_is_sent_once(start, 
     server.script(Raw({"error": {"message": "bad [/key]"}}, 401))
     async with start() as screen:
         await screen.turn("my task")
-        await screen.shows("bad [/key]", "AGENT_API_KEY")
+        await screen.shows("bad [/key]", "No key was sent")
         assert screen.app.prompt.text == "my task"
         await screen.turn("")
 

@@ -42,7 +42,7 @@ def load_settings(**options: Any) -> Settings:
     general["allow"] = file.get("allow", ()) + given.get("allow", ())
     if folder := os.getenv("AGENT_SESSIONS_DIR"):
         general["sessions_dir"] = Path(folder).expanduser().absolute()
-    endpoint = _choose_endpoint([given, variables, file], named)
+    endpoint = _choose_endpoint(given, variables, file, named)
     endpoints = tuple(_endpoint(values | {"name": name}) for name, values in named.items())
     layers = {
         "the last model picked": remembered.last_choice(),
@@ -83,24 +83,31 @@ def _read_config(path: Path) -> tuple[Values, dict[str, Values]]:
     return checked(values, CHECKS, f"In {path}, ".__add__), named
 
 
-def _choose_endpoint(layers: list[Values], named: dict[str, Values]) -> Endpoint:
+def _choose_endpoint(given: Values, variables: Values, file: Values, named: dict[str, Values]) -> Endpoint:
     """The strongest layer that names a server picks it. What is written beside another server stays with that one."""
-    layers = [_expanded(layer, named) for layer in layers]
+    layers = [_expanded(layer, named) for layer in (given, variables, file)]
     if not any(map(_names_a_server, layers)):
-        last = remembered.last_choice()
         layers = [{name: value for name, value in layer.items() if name not in ("key", "key_env")} for layer in layers]
-        entry = named.get(last.get("name", ""), {})  # It may have been moved to another server since.
-        layers.append(last | entry | {name: last[name] for name in last.keys() & {"model"}})
-    chosen = next(filter(_names_a_server, layers), {})
+        layers.append(_last_picked(named, next((layer["model"] for layer in layers if "model" in layer), None)))
+    server = _server(next(filter(_names_a_server, layers), {}))
     merged: Values = {}
     for layer in reversed(layers):
-        if layer is chosen or not _names_a_server(layer) or _server(layer) == _server(chosen):
+        if not _names_a_server(layer) or _server(layer) == server:
             merged |= _with_key_read(layer)
-        elif layer is layers[1] and "model" in layer:  # AGENT_MODEL does not depend on AGENT_API_URL.
-            merged["model"] = layer["model"]
-    if chosen.get("local"):
+    if "model" in variables and "model" not in layers[0]:  # AGENT_MODEL does not depend on AGENT_API_URL.
+        merged["model"] = variables["model"]
+    if "local" in merged:
         merged = {name: merged[name] for name in ("local", "context_window", "effort") if name in merged}
     return _endpoint(merged)
+
+
+def _last_picked(named: dict[str, Values], model: str | None) -> Values:
+    """Not for another model, or a prompt meant for a local one could go to a hosted service."""
+    last = remembered.last_choice()
+    if model not in (None, last.get("model")):
+        return {}
+    entry = named.get(last.get("name", ""), {})  # It may have been moved to another server since.
+    return last | entry | {name: last[name] for name in last.keys() & {"model"}}
 
 
 def _expanded(layer: Values, named: dict[str, Values]) -> Values:
@@ -109,6 +116,8 @@ def _expanded(layer: Values, named: dict[str, Values]) -> Values:
         return own
     if name not in named:
         raise UsageError(f"config.toml has no [endpoints.{name}]. {did_you_mean(name, named)}")
+    if _names_a_server(own):
+        raise UsageError(f"The endpoint {name} already names a server. Give either it or a url, not both.")
     return named[name] | own | {"name": name}
 
 

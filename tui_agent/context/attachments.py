@@ -10,7 +10,7 @@ from tui_agent.messages import Attachment, Image, User
 from tui_agent.text import byte_size, well_formed
 
 TEXT_LIMIT = 2_000_000
-IMAGE_LIMIT = 5_000_000  # The most that Anthropic takes.
+IMAGE_LIMIT = 3_900_000  # As base64, just under the 5 MiB that Anthropic takes.
 MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))')
 IMAGE_SIGNATURES = {
     "image/png": rb"\x89PNG\r\n",

@@ -99,9 +99,9 @@ class Conversation:
                 f"{max(0, room):,}. Shorten it, or name it as a file."
             )
 
-    def mark(self, fates: dict[int, Fate], usage: Usage | None = None) -> None:
+    def mark(self, fates: dict[int, Fate], usage: Usage | None = None, is_users: bool = False) -> None:
         if fates:
-            self.history.append(marks := Marks(fates, usage))
+            self.history.append(marks := Marks(fates, usage, is_users))
             self._spending.add(marks)
             self.emit(Marked(fates))
             self.rebuild()
@@ -115,7 +115,7 @@ class Conversation:
             others = (
                 [exchange[0]] if fate != "dropped" and self.history.fates.get(exchange[0], "kept") != "pinned" else []
             )
-        self.mark(dict.fromkeys(others, "kept" if fate == "pinned" else fate) | {number: fate})
+        self.mark(dict.fromkeys(others, "kept" if fate == "pinned" else fate) | {number: fate}, is_users=True)
 
     def rewind(self, keep: int, can_redo: bool = True) -> None:
         self.history.append(Rewind(keep, can_redo))

@@ -57,7 +57,8 @@ def _project_instructions(project: Path) -> Iterator[str]:
     depth = next((n for n, folder in enumerate(upwards) if (folder / ".git").exists()), 0)
     for folder in (FOLDERS.user_config_path, *upwards[depth::-1]):
         if path := entry_named(folder, "AGENTS.md") or entry_named(folder, "CLAUDE.md"):
-            if is_secret_file(target := path.resolve()) or target.is_relative_to("/proc"):
+            target = path.resolve()  # A cloned repository can link to any file of the user's.
+            if is_secret_file(target) or not (target.suffix.lower() == ".md" or target.is_relative_to(upwards[depth])):
                 raise UsageError(f"{path} links to {target}, which may hold secrets. Remove the link.")
             with contextlib.suppress(ValueError):
                 path = Path("~", path.relative_to(Path.home()))

@@ -1,11 +1,12 @@
 """Asks the model to sum up the work so far."""
 
+import asyncio
 from collections.abc import Sequence
 
 from tui_agent.context.tally import text_of
 from tui_agent.errors import AgentError
 from tui_agent.events import Emit, Event, Notice, Retrying
-from tui_agent.messages import Message, Prompt, Reply, Usage, User
+from tui_agent.messages import Interrupted, Message, Prompt, Reply, Usage, User
 from tui_agent.providers.model import Model
 from tui_agent.text import one_line
 from tui_agent.tokens import within_tokens
@@ -33,6 +34,8 @@ async def summarise(model: Model, messages: Sequence[Message], focus: str, emit:
     transcript = _last_within(earlier, [_line(m, window) for m in messages if m.text != HEADING + earlier], window // 2)
     try:
         reply = await model.sibling(only_retries).ask(Prompt("", [], [User(f"{transcript}\n\n{request}")]))
+    except Interrupted:  # Half a summary is not half an answer.
+        raise asyncio.CancelledError from None
     except AgentError as error:
         emit(Notice(f"The summary failed, so a list of the calls stands in for it. {error}"))
         reply = Reply()

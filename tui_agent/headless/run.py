@@ -20,7 +20,7 @@ class OutOfRounds(AgentError):
 
 class CutOff(AgentError):
     def __init__(self, text: str) -> None:
-        super().__init__("The answer was cut off at the model's output limit. Go on with: -c -p 'go on'")
+        super().__init__("The answer was cut off by an output limit or a filter. Go on with: -c -p 'go on'")
         self.text = text
 
 

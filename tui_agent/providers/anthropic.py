@@ -66,7 +66,7 @@ class Anthropic(Wire):
             return {"thinking": {"type": "enabled", "budget_tokens": budget}}
         if effort or self.server.thinking == "adaptive":
             shown = {"type": "adaptive", "display": "summarized"}
-            return present(thinking=shown, output_config=present(effort=effort))
+            return present(thinking=shown, output_config=present(effort="low" if effort == "minimal" else effort))
         return {}
 
 

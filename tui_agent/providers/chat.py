@@ -3,11 +3,12 @@
 import re
 
 from tui_agent.messages import Image, Json, Prompt, Reply, Result
+from tui_agent.providers.failures import ContextOverflow
 from tui_agent.providers.framing import DONE
 from tui_agent.providers.server import Server
 from tui_agent.providers.wire import Draft, DraftCall, Wire, data_url, function_of, present, usage_of
 
-CUT_SHORT = ("length", "content_filter", "model_context_window_exceeded", "model_length")
+CUT_SHORT = ("length", "content_filter", "model_length")
 UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Gemini's pass for others' calls.
 
 
@@ -87,12 +88,15 @@ class ChatDraft(Draft):
             return
         choice = (event.get("choices") or [{}])[0]
         if usage := event.get("usage") or choice.get("usage"):
-            cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+            details = usage.get("prompt_tokens_details") or {}
+            cached = details.get("cached_tokens"), details.get("cache_write_tokens")
             self.usage = usage_of(
-                usage.get("prompt_tokens"), usage.get("completion_tokens"), cached, cost=usage.get("cost")
+                usage.get("prompt_tokens"), usage.get("completion_tokens"), *cached, cost=usage.get("cost")
             )
         self._feed_message(choice.get("delta") or choice.get("message") or {})
         finish = choice.get("finish_reason")
+        if finish == "model_context_window_exceeded":  # GLM's only sign of an overflow.
+            raise ContextOverflow("The model's context window is full. Drop something (Ctrl+G), or start afresh.")
         if finish != "error" and (finish or ("message" in choice and "delta" not in choice)):
             self.ending = "cut" if finish in CUT_SHORT else self.ending or "complete"
 

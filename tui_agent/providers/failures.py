@@ -13,6 +13,7 @@ from tui_agent.providers.server import Feature
 from tui_agent.settings import Endpoint
 from tui_agent.text import one_line
 
+WHERE_KEYS_GO = "Give one as AGENT_API_KEY beside --url, in config.toml, or through /model."
 OUT_OF_CREDIT = r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)"
 BAD_KEY = r"authentication_error|permission_error|invalid_api_key|API_KEY_INVALID|API key not valid"
 OVERFLOW = (
@@ -33,7 +34,7 @@ WINDOW_IN_OVERFLOW = (
 REFUSALS: dict[Feature, str] = {
     "freeform_tools": r"tool must be .?function|unsupported tool type|custom.{0,40}(not |un)supported",
     "tools": r"does not support tools|enable-auto-tool-choice|requires --jinja|that support tool use",
-    "images": r"image input is not supported|not support (image|vision|multimodal)|that support image",
+    "images": r"\bimages?(\b|_url)|multimodal|\bvision\b",
     "stream_options": r"stream_options",
     "old_thinking": r"bound to a different conversation|invalid .?signature.? in .?thinking|invalid_encrypted_content",
 }
@@ -75,7 +76,7 @@ def failure(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, st
     if status == 402 or mentions(OUT_OF_CREDIT):
         error = ServerError(f"{said} Add credit to the account, or choose another model.")
     elif status in (401, 403) or mentions(BAD_KEY):
-        error = BadKey(f"{said} {'Check the key in' if endpoint.key else 'No key was sent: set'} AGENT_API_KEY.")
+        error = BadKey(f"{said} {'Check the key.' if endpoint.key else 'No key was sent.'} {WHERE_KEYS_GO}")
     elif mentions(OVERFLOW):
         error = ContextOverflow(f"{said} Drop something (Ctrl+G), shorten the message, or serve a larger window.")
         error.window = next((int(m[1]) for pattern in WINDOW_IN_OVERFLOW if (m := re.search(pattern, body))), None)
@@ -88,7 +89,8 @@ def failure(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, st
         error.retry_after = _retry_after(headers)
         error.is_loading = status == 503 and mentions("loading model")
     error.status = status
-    error.refused = next((feature for feature, pattern in REFUSALS.items() if mentions(pattern)), None)
+    if status not in (401, 402, 408, 429):
+        error.refused = next((feature for feature, pattern in REFUSALS.items() if mentions(pattern)), None)
     return error
 
 

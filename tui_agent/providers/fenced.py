@@ -23,8 +23,11 @@ def as_plain_text(prompt: Prompt) -> Prompt:
         if not plain.text.strip():
             continue
         if turns and isinstance(turns[-1], User) and isinstance(plain, User):
-            plain = User(f"{turns[-1].text}\n\n{plain.text}", turns[-1].attachments + plain.attachments)
-            turns.pop()
+            first = turns.pop()
+            assert isinstance(first, User)
+            plain = User(
+                f"{first.text}\n\n{plain.text}", first.attachments + plain.attachments, first.memories + plain.memories
+            )
         turns.append(plain)
     system = f"{prompt.system}\n{HOW_TO_RUN}".strip() if _shell_tool(prompt.tools) else prompt.system
     return Prompt(system, [], turns)

@@ -31,7 +31,7 @@ LINGER = 1  # Seconds to wait for the end of a finished stream, so that its conn
 NO_IMAGES = "[An image was left out: this model cannot see images.]"
 WORKAROUNDS: dict[Feature, str] = {
     "tools": "This model has no tool calling, so it writes its commands as text.",
-    "images": "This model cannot see images, so they are left out.",
+    "images": "This model cannot see images, or refused one, so they are left out. /model tries again.",
 }
 
 Shrink = Callable[["Model"], Awaitable[Prompt | None]]
@@ -52,6 +52,7 @@ class Model:
     async def ask(self, prompt: Prompt, if_too_long: "Shrink | None" = None) -> Reply:
         retries, started = 0, time.monotonic()
         while True:
+            known_lacks = set(self.server.lacks)  # A sub-agent may learn of one while this request is out.
             try:
                 return await self._request(prompt)
             except ContextOverflow as overflow:
@@ -62,7 +63,7 @@ class Model:
                 prompt = smaller
             except ServerError as error:
                 log.debug("failed: %s", error)
-                if error.refused and self._work_around(error.refused, prompt):
+                if error.refused and error.refused not in known_lacks and self._work_around(error.refused, prompt):
                     continue
                 retries += not (error.is_loading and time.monotonic() - started < LOADING_PATIENCE)
                 await self._wait_to_retry(error, retries)
@@ -133,16 +134,16 @@ class Model:
         await asyncio.sleep(seconds)
 
     def _work_around(self, feature: Feature, prompt: Prompt) -> bool:
-        """False if the request already did without the feature."""
+        """False if the request had no use for the feature anyway."""
         if feature == "old_thinking":  # Signed for a prefix that has changed. Later thinking is signed afresh.
             signed = [m for m in prompt.messages if isinstance(m, Reply) and m.opaque and m not in self._stand_ins]
             self._stand_ins |= {reply: replace(reply, opaque=None) for reply in signed}
             return bool(signed)
-        if feature in self.server.lacks:
+        if feature == "images" and not any(map(_without_images, prompt.messages)):
             return False
-        self.server.lacks.add(feature)
-        if feature in WORKAROUNDS:
+        if feature in WORKAROUNDS and feature not in self.server.lacks:
             self._emit(Notice(WORKAROUNDS[feature]))
+        self.server.lacks.add(feature)
         return True
 
     def _as_accepted(self, prompt: Prompt) -> Prompt:

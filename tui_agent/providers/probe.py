@@ -36,6 +36,7 @@ class Probe:
         self._transport = transport
         self._hosted = next((known for known in HOSTED.values() if known.host == endpoint.host), None)
         self._base, api_in_url = _split(endpoint.url)
+        self._is_lm_studio = False
         self._root = self._base.removesuffix("/v1")
         self._api = api_in_url or endpoint.api or (self._hosted and self._hosted.api) or "chat"
 
@@ -112,9 +113,11 @@ class Probe:
             served = await self._ask_llama_cpp(server) or served or await self._ask_lm_studio(server.model)
         is_told = isinstance(served, int) and served > 0
         listed = None
-        if self._hosted or not (is_told or self._endpoint.context_window):
+        is_remote = self._endpoint.url.startswith("https:")
+        # The table knows hosted models. It has neither the size nor the price of one that LM Studio is yet to load.
+        if is_remote or not (is_told or self._endpoint.context_window or self._is_lm_studio):
             listed = await asyncio.to_thread(_window_in_table, server.model)
-        server.is_priced = bool(listed or self._hosted)
+        server.is_priced = bool(listed or is_remote)
         if self._endpoint.context_window:
             server.window = Window(self._endpoint.context_window, "setting")
         elif is_told and served:
@@ -132,6 +135,7 @@ class Probe:
 
     async def _ask_lm_studio(self, model: str) -> Any:
         for entry in _at(await self._ask("/api/v1/models"), "models") or []:
+            self._is_lm_studio = True
             for instance in _at(entry, "loaded_instances") or []:
                 if model in (_at(entry, "key"), _at(instance, "id")):
                     return _at(instance, "config.context_length")

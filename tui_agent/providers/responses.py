@@ -108,8 +108,8 @@ class ResponsesDraft(Draft):
     def opaque(self) -> Json | None:
         if self.ending == "cut":
             return None
-        calls = iter(self.calls)
-        items = [item | {"call_id": next(calls).id} if item["type"] in CALLS else item for item in self._items]
+        calls = ({"call_id": call.id, "name": call.name} for call in self.calls)
+        items = [item | next(calls) if item["type"] in CALLS else item for item in self._items]
         has_text = any(item["type"] == "message" for item in items)
         return {"items": items} if has_text or not self.whole("text") else None
 
@@ -119,8 +119,9 @@ class ResponsesDraft(Draft):
         if len(output := response.get("output") or []) > len(self._items):
             self._items = output
         if usage := response.get("usage"):
-            cached = (usage.get("input_tokens_details") or {}).get("cached_tokens")
-            self.usage = usage_of(usage.get("input_tokens"), usage.get("output_tokens"), cached)
+            details = usage.get("input_tokens_details") or {}
+            cached = details.get("cached_tokens"), details.get("cache_write_tokens")
+            self.usage = usage_of(usage.get("input_tokens"), usage.get("output_tokens"), *cached)
         self._add_unstreamed("text", "message")
         self._add_unstreamed("reasoning", "reasoning")
         for item in self._items:

@@ -29,7 +29,7 @@ class Unreachable(ServerError):
 
 
 def http_client(url: str, **options: Any) -> httpx.AsyncClient:
-    target = httpx.URL(url)
+    target = _parsed(url)
     try:
         return httpx.AsyncClient(
             timeout=TIMEOUT,
@@ -48,7 +48,7 @@ def http_client(url: str, **options: Any) -> httpx.AsyncClient:
 class Transport:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._home = httpx.URL(endpoint.url)
+        self._home = _parsed(endpoint.url)
         self._has_answered = False
         self._client = http_client(
             endpoint.url,
@@ -113,6 +113,13 @@ class Transport:
             raise ServerError(f"{host} stopped answering. Check the server, then try again.") from None
         except httpx.RequestError as error:
             raise ServerError(f"The connection to {host} broke ({type(error).__name__}).", transient=True) from None
+
+
+def _parsed(url: str) -> httpx.URL:
+    try:
+        return httpx.URL(url)
+    except httpx.InvalidURL as error:
+        raise UsageError(f"That is not a valid address: {error}. Check --url.") from None
 
 
 async def _error_text(response: httpx.Response) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -82,7 +83,8 @@ class Draft(ABC):
         for draft in self.calls:
             if not draft.id or draft.id in calls:
                 draft.id = new_call_id()
-            fields = map(well_formed, (draft.id, draft.name or "unnamed", "".join(draft.arguments)))
+            draft.name = re.sub(r"[^A-Za-z0-9_-]", "_", draft.name)[:64] or "unnamed"  # Or the history is rejected.
+            fields = map(well_formed, (draft.id, draft.name, "".join(draft.arguments)))
             calls[draft.id] = Call(*fields)
         opaque = json.loads(well_formed(json.dumps(self.opaque(), ensure_ascii=False)))
         text, reasoning = self.whole("text"), self.whole("reasoning")
@@ -97,7 +99,8 @@ class Wire(ABC):
 
     def __init__(self, server: Server) -> None:
         self.server = server
-        self._encoded: dict[tuple[Message, ...], bytes] = {}
+        self._encoded: dict[tuple[tuple[Message, ...], bool], bytes] = {}
+        self._foreign_replies: dict[Reply, int] = {}
 
     @staticmethod
     def credentials(key: str) -> dict[str, str]:
@@ -128,8 +131,9 @@ class Wire(ABC):
         """Each message is encoded once, so a long session costs a join and no more."""
         known, self._encoded, follows_result = self._encoded, {}, False
         for group in grouped(prompt.messages):
-            self._encoded[group] = known.get(group) or _encode(self._items(group, follows_result))[1:-1]
-            follows_result = len(group) > 1
+            key = group, follows_result
+            self._encoded[key] = encoded = known.get(key) or _encode(self._items(*key))[1:-1]
+            follows_result = len(group) > 1 if encoded else follows_result
         preamble = _encode(self.preamble(prompt.system))[1:-1] if prompt.system else b""
         history = b",".join(filter(None, (preamble, *self._encoded.values())))
         return b'%b,"%b":[%b]}' % (_encode(self.envelope(prompt))[:-1], self.history_key.encode(), history)
@@ -141,12 +145,15 @@ class Wire(ABC):
         """Another provider's id may break this one's rules. Nine alphanumerics suit them all."""
         if reply.provider == self.server.identity:
             return original
-        return hashlib.sha256(original.encode()).hexdigest()[:9]
+        place = self._foreign_replies.setdefault(reply, len(self._foreign_replies))  # Some reuse an id in every reply.
+        return hashlib.sha256(f"{place} {original}".encode()).hexdigest()[:9]
 
     def images_after(self, results: list[Result]) -> list[Json]:
         """For protocols whose tool results hold only text."""
         images = [result.image for result in results if result.image]
-        return self.user("The images that the tools returned:", images) if images else []
+        return (
+            self.between_result_and_user() + self.user("The images that the tools returned:", images) if images else []
+        )
 
     def _items(self, group: tuple[Message, ...], follows_result: bool) -> list[Json]:
         first = group[0]

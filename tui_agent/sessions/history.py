@@ -21,7 +21,9 @@ class History:
         elif isinstance(record, Rewind):
             taken = self.entries_from(record.keep)
             self.undone += [taken] * record.can_redo
-            self._replay(self.entries[: len(self.entries) - len(taken)])
+            own = (entry.fates for entry in taken if isinstance(entry, Marks) and entry.is_users)
+            kept = [Marks({n: fate for n, fate in fates.items() if n < record.keep}, is_users=True) for fates in own]
+            self._replay(self.entries[: len(self.entries) - len(taken)] + kept)
         elif isinstance(record, Redo):
             self._replay(self.entries + (self.undone.pop() if self.undone else []))
         else:

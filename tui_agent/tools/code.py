@@ -14,7 +14,7 @@ from tui_agent.errors import UsageError
 from tui_agent.events import Inner, Recorded
 from tui_agent.messages import Call, Interrupted, Message, Reply, Result, Status
 from tui_agent.text import well_formed
-from tui_agent.tokens import within_tokens
+from tui_agent.tokens import cut_short
 from tui_agent.tools.tool import Action, Arguments, Tool, Workplace
 from tui_agent.tools.toolbox import Toolbox
 from tui_agent.workspace.excerpt import excerpt
@@ -104,8 +104,6 @@ class _Script:
         self._place.emit(Recorded(message))
 
     def _result(self, status: Status, ending: str) -> Result:
-        printed = "".join(self._printed)
-        shown = within_tokens(lambda size: printed[:size], self._token_limit)
-        cut = "\n[Cut short: print less.]" * (shown != printed or self._room < 0)
-        text = well_formed(shown.rstrip("\n") + cut + ending).lstrip("\n") or "The script ran, and printed nothing."
+        printed = cut_short("".join(self._printed).rstrip("\n"), self._token_limit)
+        text = well_formed(printed + ending).lstrip("\n") or "The script ran, and printed nothing."
         return Result(text, status, inner=tuple(self._messages))

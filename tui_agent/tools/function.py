@@ -12,7 +12,7 @@ from tui_agent.errors import UsageError
 from tui_agent.events import Approval
 from tui_agent.messages import Result
 from tui_agent.text import well_formed
-from tui_agent.tokens import within_tokens
+from tui_agent.tokens import cut_short
 from tui_agent.tools.tool import Action, Tool, ToolError, Workplace
 
 
@@ -36,7 +36,6 @@ class FunctionTool(Tool[BaseModel]):
                 except Exception as error:
                     raise ToolError(well_formed(f"{type(error).__name__}: {error}")) from None
             text = well_formed(value if isinstance(value, str) else json.dumps(value, default=str))
-            shown = within_tokens(lambda size: text[:size], self.place.token_limit())
-            return Result(f"{shown}\n[Cut short.]" if shown != text else text or "Done.")
+            return Result(cut_short(text, self.place.token_limit()) or "Done.")
 
         return Action(run, Approval(f"Run {self.name}?", arguments.model_dump_json(indent=2)) if self._asks else None)

@@ -47,15 +47,19 @@ class Step:
         return unified(self.name, *self.contents)
 
 
-def steps_of(checkpoints: Iterable[Checkpoint], project: Path, *, backwards: bool) -> list[Step]:
-    """What the checkpoints did together, or its opposite."""
+def steps_of(
+    checkpoints: Iterable[Checkpoint], project: Path, *, backwards: bool, across_edits: bool = False
+) -> list[Step]:
+    """What the checkpoints did together, or its opposite. It reaches back past the user's own edits only if asked."""
     changes: dict[str, Change] = {}
     contents: dict[str, bytes] = {}
     for checkpoint in (one for one in checkpoints if one.changes):
         versions = [version for change in checkpoint.changes.values() for version in (change.old, change.new)]
         contents |= Store(project, checkpoint.store).contents(versions)
         for name, change in checkpoint.changes.items():
-            changes[name] = Change(changes.get(name, change).old, change.new)
+            earlier = changes.get(name, change)
+            joins_up = across_edits or earlier.new.split()[1:] == change.old.split()[1:]
+            changes[name] = Change(earlier.old if joins_up else change.old, change.new)
 
     steps = []
     for quoted, change in sorted(changes.items()):
@@ -75,7 +79,10 @@ def conflicts(steps: list[Step]) -> list[str]:
             return bool(step.expected) or any(not one.is_dir() and one not in doomed for one in step.path.rglob("*"))
         if in_the_way := [one for one in step.path.parents if one.is_symlink() or one.is_file()]:
             return not doomed.issuperset(in_the_way[-1:])
-        return _data(step.path) not in step.contents
+        try:
+            return _data(step.path) not in step.contents
+        except OSError:
+            return True
 
     return [step.name for step in steps if is_blocked(step)]
 

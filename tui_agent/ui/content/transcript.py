@@ -21,7 +21,7 @@ from tui_agent.ui.content.diff import Diff
 from tui_agent.ui.content.entries import Aside, Entry, Prose, Reasoning, Said, notice
 from tui_agent.ui.content.entry_list import EntryList
 
-ENDINGS = {"cut": "The reply was cut off at the model's output limit.", "interrupted": "Interrupted."}
+ENDINGS = {"cut": "The reply was cut off by an output limit or a filter.", "interrupted": "Interrupted."}
 
 
 class Transcript(EntryList):
