@@ -46,7 +46,7 @@ class Timed(Terminal):
         started = time.perf_counter()
         while self.raw.find(text.encode(), since) < 0:
             since = max(since, len(self.raw) - 100)
-            assert time.perf_counter() - started < 200, text
+            assert time.perf_counter() - started < 60, text
             await asyncio.sleep(0.001)
         return time.perf_counter() - started
 

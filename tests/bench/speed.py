@@ -166,7 +166,7 @@ async def repository():
                     await until(lambda: server.count == known + 2)  # noqa: B023
                     waits.append(time.perf_counter() - started - 1)
                     await asyncio.sleep(2)
-                undone = await screen.after("/undo\r", "module_0.py") + await screen.after("y\r", "Undone")
+                undone = await screen.after("/undo\r", "change  src") + await screen.after("y\r", "Undone")
                 delays = f"{waits[0]:.2f} s the first time, then {waits[1]:.2f} s"
                 report(f"Snapshots in {count:,} files", f"delay a 1 s reply's command by {delays}; undo {undone:.2f} s")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from tests.bench.rig import CHECKOUT, report, scratch
-from tests.support.front_end import Recorder
+from tests.support.front_end import NO, Recorder
 from tests.support.long_task import LongTask
 from tests.support.server import Say, call, tool
 from tests.support.system import write
@@ -20,8 +20,8 @@ from tui_agent.events import ContextUsed, Requesting
 
 
 async def work(url, *prompts, **options):
-    user = Recorder()
-    agent = Agent(load_settings(url=url, mode="yolo", max_iter=999, **options), user)
+    user = Recorder([NO] * 100)
+    agent = Agent(load_settings(**{"url": url, "mode": "yolo", "max_iter": 999} | options), user)
     for prompt in prompts:
         await agent.send(prompt)
     await agent.close()
@@ -105,16 +105,16 @@ async def meter():
         return report("The meter's error", "skipped: REAL_SERVER_URL names no server")
     rng = random.Random(1)
     samples = {
-        "prose": (CHECKOUT / "LICENSE").read_text() + (CHECKOUT / "docs/safety.md").read_text()[:2500],
-        "code": (CHECKOUT / "tui_agent/workspace/command.py").read_text()[:4000],
-        "numbers": "\n".join(f"{n},{rng.random():.5f},{rng.randrange(99_999)}" for n in range(120)),
+        "prose": (CHECKOUT / "docs/context.md").read_text()[:2500],
+        "code": (CHECKOUT / "tui_agent/workspace/command.py").read_text()[:2500],
+        "numbers": "\n".join(f"{n},{rng.random():.5f},{rng.randrange(99_999)}" for n in range(60)),
     }
     for name, text in samples.items():
         with scratch():
-            agent, user = await work(url, "Say hi.", f"{text}\n\nSay only: ok")
+            agent, user = await work(url, "Say hi.", f"{text}\n\nSay only: ok", max_iter=1, mode="ask")
             last_request = max(n for n, event in enumerate(user.events) if isinstance(event, Requesting))
             shown = [event for event in user.events[:last_request] if isinstance(event, ContextUsed)][-1].tokens
-            served = agent.session.messages[-1].usage.input
+            served = [one for one in agent.session.messages if one.type == "reply"][-1].usage.input
             report(f"The meter on {name}", f"{shown:,} against {served:,} ({shown / served - 1:+.1%})")
     return None
 

@@ -12,7 +12,7 @@ FILLER = frozenset(
     with would you your""".split()  # noqa: SIM905
 )
 NEGATIONS = frozenset(("no", "not", "never", "don"))
-SHORT_MESSAGE = 3
+SHORT_MESSAGE = 2
 
 
 def words_of(text: str) -> list[str]:

@@ -86,6 +86,7 @@ class ApprovalDialog(Dialog[Decision]):
         self._box.display = False
         self.set_focus(self._subject)
         self._show_keys()
+        self.shown_at = time.monotonic()
         self.screen_layout_refresh_signal.subscribe(self, lambda _: self._laid_out())
 
     def answer(self, letter: str) -> None:
@@ -138,7 +139,6 @@ class ApprovalDialog(Dialog[Decision]):
         return next((pane for pane in self._behind if pane.region.contains_point(event.screen_offset)), self._behind[0])
 
     def _laid_out(self) -> None:
-        self.shown_at = min(self.shown_at, time.monotonic())
         self._make_room(self._frame.outer_size.height)
 
     def _show_keys(self) -> None:
