@@ -11,6 +11,7 @@ from textual import events
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding
 from textual.containers import Container, Vertical
+from textual.message import Message
 from textual.screen import Screen
 from textual.widget import Widget
 
@@ -229,6 +230,12 @@ class AgentApp(App[AgentError | None]):
         elif isinstance(event, Inner):
             for pane in self.screen.query(ReaderPane) if len(self.screen_stack) > 1 else ():
                 pane.changed()
+
+    async def _dispatch_message(self, message: Message) -> None:
+        """Textual closes the screens before it empties the queue, and by then there is nothing to show things on."""
+        is_ours = type(message).__module__.startswith("tui_agent")
+        if self.is_running or not is_ours:
+            await super()._dispatch_message(message)
 
     def _fatal_error(self) -> None:
         """Textual would print a traceback with every local variable, and some of those hold keys."""
