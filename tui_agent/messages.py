@@ -5,11 +5,12 @@ Messages compare by identity, so that anything worked out from one can be cached
 
 import asyncio
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Json = dict[str, Any]
+SHELL_TOOLS = ("bash", "sh")
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,6 +169,12 @@ class Checkpoint:
     empty_folders: tuple[str, ...] = ()  # They were there before the turn put files in them.
     problem: str = ""  # Why there is no snapshot.
     type: Literal["checkpoint"] = "checkpoint"
+
+
+def exchanges(messages: Sequence[Message]) -> Iterator[range]:
+    """The numbers of each user message alone, and of each reply with its results."""
+    starts = [number for number, message in enumerate(messages) if not isinstance(message, Result)]
+    return map(range, starts, [*starts[1:], len(messages)])
 
 
 def runs_in(messages: Iterable[Message]) -> Iterator[Run]:

@@ -1,8 +1,8 @@
 """Chooses what leaves the context, cheapest loss first. Pinned messages are never chosen."""
 
 from tui_agent.context.tally import Tally
-from tui_agent.context.view import View, exchanges, stub
-from tui_agent.messages import Fate, Message, User
+from tui_agent.context.view import View, stub
+from tui_agent.messages import Fate, Message, User, exchanges
 from tui_agent.sessions.history import History
 
 Fates = dict[int, Fate]

@@ -7,10 +7,10 @@ from tui_agent.context import compaction
 from tui_agent.context.spending import Spending
 from tui_agent.context.tally import Tally
 from tui_agent.context.tokenizer import Tokenizer
-from tui_agent.context.view import View, exchanges, sendable, view_of
+from tui_agent.context.view import View, sendable, view_of
 from tui_agent.errors import AgentError
 from tui_agent.events import ContextUsed, Emit, Marked, Recorded, Rewound
-from tui_agent.messages import Fate, Marks, Message, Prompt, Reply, Result, ToolSpec, Usage, User
+from tui_agent.messages import Fate, Marks, Message, Prompt, Reply, Result, ToolSpec, Usage, User, exchanges
 from tui_agent.providers.model import Model
 from tui_agent.providers.server import Window
 from tui_agent.sessions.history import History

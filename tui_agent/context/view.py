@@ -1,10 +1,9 @@
 """The history as the model is sent it, once drops and compaction are applied. It is always a valid conversation."""
 
 import json
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from tui_agent.messages import Call, Fate, Message, Reply, Result, User
+from tui_agent.messages import Call, Fate, Message, Reply, Result, User, exchanges
 from tui_agent.sessions.history import History
 
 GONE: tuple[Fate, ...] = ("dropped", "summarised")
@@ -32,12 +31,6 @@ def sendable(view: View) -> list[Message]:
     if not messages or not isinstance(messages[0], User):
         messages.insert(0, User("[Earlier messages were dropped.]"))
     return [*messages, User("Go on.")] if isinstance(messages[-1], Reply) else messages
-
-
-def exchanges(messages: Sequence[Message]) -> Iterator[range]:
-    """The numbers of each user message alone, and of each reply with its results."""
-    starts = [number for number, message in enumerate(messages) if not isinstance(message, Result)]
-    return map(range, starts, [*starts[1:], len(messages)])
 
 
 def stub(message: Message) -> Message:

@@ -5,7 +5,7 @@ import textwrap
 from dataclasses import asdict
 
 from tui_agent.events import CommandChanged, ContextUsed, Event, Inner, Notice, Progress, Recorded, Retrying
-from tui_agent.messages import Json, Reply, Result, User
+from tui_agent.messages import SHELL_TOOLS, Json, Reply, Result, User
 from tui_agent.text import duration, one_line
 
 UNPRINTED = ("opaque", "is_rebased", "seen", "inner")
@@ -26,7 +26,7 @@ def as_progress(event: Event) -> str:
     match event:
         case Recorded(Reply() as reply):
             thought = f"(thinking) {reply.reasoning.strip()}" if reply.reasoning.strip() else ""
-            calls = [f"{call.name} {one_line(call.subject)}" for call in reply.calls if call.name not in ("bash", "sh")]
+            calls = [f"{call.name} {one_line(call.subject)}" for call in reply.calls if call.name not in SHELL_TOOLS]
             return "\n".join(filter(None, [thought, reply.text.strip() if reply.calls else "", *calls]))
         case Recorded(User(memories=memories)):
             return "\n".join(f"Remembered: {memory.text}" for memory in memories)

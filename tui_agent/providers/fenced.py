@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import replace
 
-from tui_agent.messages import Attachment, Call, Message, Prompt, Reply, Result, ToolSpec, User
+from tui_agent.messages import SHELL_TOOLS, Attachment, Call, Message, Prompt, Reply, Result, ToolSpec, User
 from tui_agent.providers.wire import new_call_id
 from tui_agent.text import fenced
 
@@ -43,7 +43,7 @@ def with_fenced_call(reply: Reply, tools: list[ToolSpec]) -> Reply:
 
 
 def _shell_tool(tools: list[ToolSpec]) -> str | None:
-    return next((tool.name for tool in tools if tool.name in ("bash", "sh")), None)
+    return next((tool.name for tool in tools if tool.name in SHELL_TOOLS), None)
 
 
 def _plain(message: Message) -> User | Reply:

@@ -6,12 +6,12 @@ import os
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tui_agent.events import Delta
-from tui_agent.messages import Call, Image, Json, Message, Prompt, Reply, Result, ToolSpec, Usage, User
+from tui_agent.messages import Call, Image, Json, Message, Prompt, Reply, Result, ToolSpec, Usage, User, exchanges
 from tui_agent.providers.failures import ServerError
 from tui_agent.providers.server import Server
 from tui_agent.text import byte_size, well_formed
@@ -130,7 +130,8 @@ class Wire(ABC):
     def body(self, prompt: Prompt) -> bytes:
         """Each message is encoded once, so a long session costs a join and no more."""
         known, self._encoded, follows_result = self._encoded, {}, False
-        for group in grouped(prompt.messages):
+        for numbers in exchanges(prompt.messages):
+            group = tuple(prompt.messages[numbers.start : numbers.stop])
             key = group, follows_result
             self._encoded[key] = encoded = known.get(key) or _encode(self._items(*key))[1:-1]
             follows_result = len(group) > 1 if encoded else follows_result
@@ -162,17 +163,6 @@ class Wire(ABC):
         if isinstance(first, Reply) and (first.text.strip() or first.calls):
             return self.exchange(first, [result for result in group if isinstance(result, Result)])
         return []
-
-
-def grouped(messages: Sequence[Message]) -> list[tuple[Message, ...]]:
-    """Each user message alone, and each reply with its results."""
-    groups: list[tuple[Message, ...]] = []
-    for message in messages:
-        if groups and isinstance(message, Result):
-            groups[-1] += (message,)
-        else:
-            groups.append((message,))
-    return groups
 
 
 def function_of(tool: ToolSpec) -> Json:

@@ -5,14 +5,13 @@ from functools import cached_property, lru_cache
 
 from rich.cells import cell_len
 
-from tui_agent.messages import Call, Message, Reply, Result, Run
+from tui_agent.messages import SHELL_TOOLS, Call, Message, Reply, Result, Run
 from tui_agent.text import count, duration, one_line
 from tui_agent.ui.content.entries import Entry, plain_lines
 from tui_agent.ui.content.pieces import Piece, Pieces
 from tui_agent.ui.paging.document import Needle
 from tui_agent.ui.paging.lines import Line, cropped, styled
 
-SHELL_TOOLS = ("bash", "sh")
 STATUS_LOOKS = {"ok": "$success", "failed": "$error", "declined": "$warning", "interrupted": "$warning"}
 SURELY_SHOWN = 30  # Characters of the subject that fit in the row.
 
