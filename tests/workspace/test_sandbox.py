@@ -16,6 +16,7 @@ from tests.support.server import tool
 from tests.support.system import until, write, write_config
 from tui_agent.events import CommandWaiting, Notice
 from tui_agent.workspace.access import Access
+from tui_agent.workspace.sandbox import spawner_child
 from tui_agent.workspace.sandbox.macos import Seatbelt
 
 pytestmark = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
@@ -56,7 +57,10 @@ async def test_only_the_project_and_the_temp_folder_are_writable(use, confined, 
     assert not any(path.exists() for path in (outside / "x", project / ".git/x", project / "moved"))
 
 
-async def test_no_host_port_or_socket_can_be_reached(use, confined, server, project, outside, tmp_path):
+@pytest.mark.parametrize("kernel", ["this one", "without Landlock"])
+async def test_no_host_port_or_socket_can_be_reached(use, confined, server, outside, tmp_path, monkeypatch, kernel):
+    if kernel == "without Landlock":
+        monkeypatch.setattr(spawner_child, "can_bar_sockets", lambda: False)
     with socket.socket(socket.AF_UNIX) as renamed, socket.socket(socket.AF_UNIX) as relative:
         agent = confined()
         renamed.bind(str(outside / "first"))
@@ -76,6 +80,61 @@ async def test_no_host_port_or_socket_can_be_reached(use, confined, server, proj
             listener.close()
 
     assert all(re.search("refused|No such file|Permission denied", result) for result in results), results
+
+
+@pytest.mark.skipif(not spawner_child.can_bar_sockets(), reason="the kernel's Landlock knows nothing of sockets")
+@pytest.mark.parametrize("folder", ["project", "outside"])
+async def test_a_host_socket_made_while_a_command_runs_cannot_be_reached(use, confined, project, request, folder):
+    name = str(request.getfixturevalue(folder) / "late")
+    connect = f"import socket; socket.socket(socket.AF_UNIX).connect('{name}')"
+    command = f'touch began; until [ -e listening ]; do sleep 0.01; done; python3 -c "{connect}"'
+    running = asyncio.create_task(use(command, agent=confined()))
+    await until((project / "began").exists)
+    with socket.create_server(name, family=socket.AF_UNIX):
+        (project / "listening").touch()
+
+        assert "Permission denied" in (await running)[0]
+
+
+async def test_a_later_command_reaches_an_earlier_ones_socket(use, confined):
+    listen = "import socket as s; s.create_server('app.sock', family=s.AF_UNIX).accept()[0].send(b'hello')"
+    connect = "import socket as s; c = s.socket(s.AF_UNIX); c.connect('app.sock'); print(c.recv(9))"
+    results = await use(
+        f'python3 -c "{listen}" &',
+        f'until [ -e app.sock ]; do sleep 0.01; done; sleep 0.1; python3 -c "{connect}"',
+        agent=confined(),
+    )
+
+    assert "b'hello'" in results[1]
+
+
+async def test_a_secret_that_the_host_makes_or_replaces_later_is_hidden_too(use, confined, outside):
+    write(outside / ".netrc", "old")
+    agent = confined()
+    await use("true", agent=agent)
+    write(outside / "draft", "hunter2").replace(outside / ".netrc")
+    results = await use(f"cat {outside}/.netrc", agent=agent)
+    write(outside / ".ssh/id_rsa", "hunter2")
+    results += await use(f"cat {outside}/.ssh/id_rsa", agent=agent)
+
+    assert not any("hunter2" in result for result in results), results
+
+
+@pytest.mark.parametrize("signal", ["TERM", "KILL", "STOP"])
+async def test_commands_go_on_working_after_one_signals_the_process_that_started_it(use, confined, signal):
+    spawner = "$(awk '/^PPid/ {print $2}' /proc/$PPID/status)"
+    check = f"grep -q tui-agent-spawner /proc/{spawner}/cmdline"
+    results = await use(f"{check} && kill -{signal} {spawner} && sleep 0.1", "echo after", agent=confined())
+
+    assert "succeeded" in results[0]
+    assert results[1].endswith("\nafter")
+
+
+async def test_a_command_starts_with_default_signals_and_no_stray_descriptor(use, confined):
+    results = await use("grep SigIgn /proc/self/status", "ls -1 /proc/self/fd", agent=confined())
+
+    assert not int(results[0].split()[-1], 16) & sum(1 << (number - 1) for number in (1, 2, 13, 15, 17))
+    assert results[1].splitlines()[1:] == ["0", "1", "2", "3"]
 
 
 async def test_secrets_are_hidden(use, confined, make_agent, outside, monkeypatch):
@@ -125,6 +184,7 @@ async def test_ordinary_work_succeeds(use, confined, project):
         f"{sys.executable} -m pytest -q",
         "! command -v cc || { cc a.c && ./a.out; }",
         "git status --short && git diff | grep -q a.c",
+        'mkdir d && ln a.c d/linked && python3 -c \'import os; os.rename("d/linked", "moved")\'',
         "seq 100000",
         agent=agent,
     )
@@ -172,7 +232,7 @@ async def test_leaving_the_sandbox_always_asks(use, confined, server, outside):
         ("echo 'bwrap: No permissions to create a namespace' >&2; exit 1", "No permissions"),
         (
             f'case "$*" in *--unshare-net*) exec {shutil.which("bwrap")} "$@";; esac\n'
-            'until [ "$1" = env ]; do shift; done; exec "$@"',
+            f"exec {sys.executable} -IS {spawner_child.__file__}",
             "got out",
         ),
     ],

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from tui_agent.messages import Run
 from tui_agent.text import byte_size, without_escapes
 from tui_agent.workspace import logs
 from tui_agent.workspace.family import MARKER, Family
+from tui_agent.workspace.leader import Launch, Start
 from tui_agent.workspace.output import LiveOutput
 from tui_agent.workspace.terminal import Terminal
 
@@ -37,11 +38,11 @@ class Command:
         self.is_waiting = False
         self.shell_done = asyncio.Event()  # Bash has gone, though it may have left jobs.
 
-    def start(self, argv: Sequence[str], folder: Path, environment: Mapping[str, str]) -> None:
-        environment = {**environment, MARKER: self._family.marker}
+    def start(self, launch: Launch, start: Start) -> None:
+        marked = replace(launch, environment={**launch.environment, MARKER: self._family.marker})
         try:
-            self._terminal = Terminal(argv, folder, environment, echo=self._has_keyboard, on_output=self._receive)
-        except (OSError, ValueError):
+            self._terminal = Terminal(marked, start, echo=self._has_keyboard, on_output=self._receive)
+        except BaseException:
             self.output.close()
             raise
         self._family.leader, self._family.terminal = self._terminal.leader, self._terminal.name

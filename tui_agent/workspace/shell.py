@@ -17,6 +17,7 @@ from tui_agent.text import byte_size, duration, one_line, well_formed
 from tui_agent.workspace import logs
 from tui_agent.workspace.command import Command
 from tui_agent.workspace.excerpt import excerpt
+from tui_agent.workspace.leader import Launch, start_unconfined
 
 if TYPE_CHECKING:
     from tui_agent.workspace.sandbox.boundary import Sandbox
@@ -100,11 +101,9 @@ class Shell:
             script = log.with_suffix(".sh")
             script.write_text(text, encoding="utf-8")
             text = f". {shlex.quote(str(script))}"
-        argv, environment = ["bash", "-c", text], self._environment
-        if sandbox:
-            argv, environment = sandbox.wrap(argv), sandbox.environment(environment)
         command = Command(run, emit, self._has_keyboard, self._count_output)
-        command.start(argv, self.project, environment)
+        launch = Launch(["bash", "-c", text], self.project, self._environment)
+        command.start(launch, sandbox.start if sandbox else start_unconfined)
         self.live[number] = command
         command.finished.add_done_callback(lambda _: self.live.pop(number))
         return command

@@ -3,13 +3,15 @@
 import asyncio
 import contextlib
 import os
+import signal
 import socket
-import subprocess
+import sys
 import termios
 import time
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import replace
 
+from tui_agent.workspace.leader import Launch, Start
 from tui_agent.workspace.output import COLUMNS, ROWS
 
 BATCH = 1 << 15  # Bytes to read before the event loop gets a turn.
@@ -20,7 +22,7 @@ SLOW_BATCH = 0.003
 # the session: it takes the terminal, runs the command, reports the exit code on a socket, and stays until that
 # socket closes. If the agent dies, the socket closes too, and takes the jobs with it.
 KEEPER = """
-exec 3<&0 0<>"$1"; shift
+exec 3<&0 0<>"$1" 2>/dev/null; shift
 trap : INT QUIT TERM
 (exec "$@" 2>&1 3<&-)
 echo $? >&3
@@ -30,15 +32,7 @@ kill -KILL 0
 
 
 class Terminal:
-    def __init__(
-        self,
-        argv: Sequence[str],
-        folder: Path,
-        environment: Mapping[str, str],
-        *,
-        echo: bool,
-        on_output: Callable[[bytes], None],
-    ) -> None:
+    def __init__(self, launch: Launch, start: Start, *, echo: bool, on_output: Callable[[bytes], None]) -> None:
         self._on_output = on_output
         self._loop = asyncio.get_running_loop()
         self.exit_code: asyncio.Future[int] = self._loop.create_future()
@@ -48,17 +42,11 @@ class Terminal:
         self.name = os.ttyname(self._slave)
         self._configure(echo)
         self._lifeline, theirs = socket.socketpair()
+        own_name = "/proc/self/fd/1" if sys.platform == "linux" else self.name  # The sandbox has another /dev.
+        kept = replace(launch, argv=["/bin/sh", "-c", KEEPER, "sh", own_name, *launch.argv])
         try:
-            self._keeper = subprocess.Popen(
-                ["/bin/sh", "-c", KEEPER, "sh", self.name, *argv],
-                stdin=theirs.fileno(),
-                stdout=self._slave,
-                stderr=subprocess.DEVNULL,
-                cwd=folder,
-                env=environment,
-                start_new_session=True,
-            )
-        except (OSError, ValueError):
+            self._keeper = start(kept, theirs.fileno(), self._slave)
+        except BaseException:
             self._close_descriptors()
             raise
         finally:
@@ -125,7 +113,7 @@ class Terminal:
         self._loop.remove_reader(self._lifeline)
         self._drain()
         report = self._lifeline.recv(16)
-        self.exit_code.set_result(int(report) if report else 128 + abs(self._keeper.wait()))
+        self.exit_code.set_result(int(report) if report else 128 + signal.SIGKILL)
 
     def _close_descriptors(self) -> None:
         os.close(self._master)

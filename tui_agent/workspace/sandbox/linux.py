@@ -1,21 +1,28 @@
 """The sandbox on Linux: bubblewrap.
 
-One idle process holds a network and a process namespace for the session. Each command joins those, so it can reach
-and stop what earlier commands left running, and then gets its own view of the files.
+One idle process holds a network and a process namespace for the session, so that a command can reach and stop what
+earlier ones left running. A spawner joins those with its own view of the files, and starts the commands. When that view
+has to change, a new spawner takes over.
 """
 
 import contextlib
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import psutil
 
 from tui_agent.workspace.access import Access
+from tui_agent.workspace.leader import Launch, Leader
+from tui_agent.workspace.sandbox import spawner_child
 from tui_agent.workspace.sandbox.boundary import NoSandbox, Sandbox
+from tui_agent.workspace.sandbox.spawner import Spawner
 
 TMP = Path("/tmp")
 NAMESPACES = ["--unshare-user", "--unshare-net", "--unshare-pid"]
+JOIN_NAMESPACES = ["--user", "--net", "--pid", "--mount", "--preserve-credentials"]
+SPAWNER = "/run/tui-agent-spawner"  # The package itself may be in a hidden folder.
 
 
 class Bubblewrap(Sandbox):
@@ -25,25 +32,21 @@ class Bubblewrap(Sandbox):
         super().__init__(access)
         self._holder: subprocess.Popen[bytes] | None = None
         self._holder_pid = 0
+        self._spawner: Spawner | None = None
+        self._has_landlock = spawner_child.can_bar_sockets()
 
-    def wrap(self, argv: list[str]) -> list[str]:
+    def start_confined(self, launch: Launch, source: int, sink: int) -> Leader:
         if not self._holder or self._holder.poll() is not None:
             self._hold_namespaces()
-        # Ctrl+C must reach only the command: the wrappers would die of it before the command has cleaned up.
-        return [
-            *("env", "--ignore-signal=INT,QUIT"),
-            *(
-                "nsenter",
-                f"--target={self._holder_pid}",
-                "--user",
-                "--net",
-                "--pid",
-                "--mount",
-                "--preserve-credentials",
-            ),
+        argv = [
+            *("nsenter", f"--target={self._holder_pid}", *JOIN_NAMESPACES),
             *("bwrap", "--unshare-user", "--unshare-ipc", "--cap-drop", "ALL", *self._mounts()),
-            *("--chdir", str(self.access.project), "env", "--default-signal=INT,QUIT", *argv),
+            *(os.path.realpath(sys.executable), "-IS", SPAWNER, *["--bar-sockets"] * self._has_landlock),
         ]
+        if not (self._spawner and self._spawner.is_as_new(argv)):
+            self._dismiss_spawner()
+            self._spawner = Spawner(argv)
+        return self._spawner.start(launch, source, sink)
 
     def on_host(self, path: Path) -> Path:
         is_private_tmp = self.rule_over(path)[0] == f"{TMP}/"
@@ -56,9 +59,15 @@ class Bubblewrap(Sandbox):
         return None
 
     def close(self) -> None:
+        self._dismiss_spawner()
         if self._holder:
             self._holder.communicate()  # Its end takes every process in the namespace with it.
         super().close()
+
+    def _dismiss_spawner(self) -> None:
+        if self._spawner:
+            self._spawner.close()
+            self._spawner = None
 
     def _hold_namespaces(self) -> None:
         if self._holder:
@@ -91,9 +100,10 @@ class Bubblewrap(Sandbox):
             elif self.permission(path.parent) != "hidden":
                 mounts += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", "/dev/null", str(path)]
                 blanked += [path] if path.is_dir() and str(path) not in self.shared_folders else []
-        for socket in _host_sockets():
+        for socket in () if self._has_landlock else sorted(_host_sockets()):
             if self.permission(socket) != "hidden":  # A read-only mount does not stop a connection.
                 mounts += ["--ro-bind", "/dev/null", str(socket)]
+        mounts += ["--ro-bind", spawner_child.__file__, SPAWNER]
         mounts += ["--ro-bind-try", "/run/current-system", "/run/current-system"]  # NixOS keeps its programs there.
         return mounts + [word for path in blanked for word in ("--remount-ro", str(path))]
 

@@ -1,5 +1,8 @@
 """The sandbox on macOS: Seatbelt. It has no network namespace, so loopback is the host's."""
 
+from dataclasses import replace
+
+from tui_agent.workspace.leader import Launch, Leader, start_unconfined
 from tui_agent.workspace.sandbox.boundary import Sandbox
 
 # A later rule beats an earlier one.
@@ -22,6 +25,9 @@ RULES = {
 
 
 class Seatbelt(Sandbox):
+    def start_confined(self, launch: Launch, source: int, sink: int) -> Leader:
+        return start_unconfined(replace(launch, argv=self.wrap(launch.argv)), source, sink)
+
     def wrap(self, argv: list[str]) -> list[str]:
         """Paths go in as parameters, so that no name can be read as part of the profile."""
         rules = self.rules

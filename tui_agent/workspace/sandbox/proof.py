@@ -1,8 +1,8 @@
 """Starts the sandbox, and trusts it only once a real command has failed to get out."""
 
+import os
 import shutil
 import socket
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -11,14 +11,19 @@ from tui_agent.errors import reason
 from tui_agent.storage import FOLDERS
 from tui_agent.text import one_line
 from tui_agent.workspace.access import Access
+from tui_agent.workspace.leader import Launch
 from tui_agent.workspace.sandbox.boundary import NoSandbox, Sandbox
 from tui_agent.workspace.sandbox.linux import Bubblewrap
 from tui_agent.workspace.sandbox.macos import Seatbelt
 
 IS_MAC = sys.platform == "darwin"
-TRIAL = (
-    'cat "$1"; echo out > "$1"; test -w / && echo root; [ -n "$2" ] && : <>/dev/tcp/127.0.0.1/$2 && echo net; echo ran'
-)
+TRIAL = """
+exec 2>/dev/null
+cat "$1"; echo out > "$1"
+test -w / && echo root
+[ -n "$2" ] && : <>/dev/tcp/127.0.0.1/$2 && echo net
+echo ran
+"""
 INSTALL = "Install bubblewrap (apt install bubblewrap)."
 ALLOW_NAMESPACES = (
     "It needs user namespaces. On Ubuntu 24.04, give bwrap and nsenter an AppArmor profile (docs/safety.md); "
@@ -34,7 +39,7 @@ def proven_sandbox(access: Access) -> Sandbox:
     sandbox = Seatbelt(access) if IS_MAC else Bubblewrap(access)
     try:
         _try_to_get_out(sandbox)
-    except (NoSandbox, OSError, subprocess.TimeoutExpired) as error:
+    except (NoSandbox, OSError) as error:
         sandbox.close()
         advice = "Use --mode ask." if IS_MAC else ALLOW_NAMESPACES
         raise NoSandbox(f"The sandbox does not work here: {one_line(reason(error))}. {advice}") from None
@@ -49,9 +54,21 @@ def _try_to_get_out(sandbox: Sandbox) -> None:
     ):
         canary.write(b"secret")
         port = "" if IS_MAC else str(listener.getsockname()[1])
-        argv = sandbox.wrap(["bash", "-c", TRIAL, "bash", canary.name, port])
-        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=20, start_new_session=True)
-        if not done.stdout.endswith(b"ran\n"):
-            raise NoSandbox(done.stderr.decode(errors="replace").strip() or "the trial command did not run")
-        if done.stdout != b"ran\n" or Path(canary.name).read_bytes() != b"secret":
+        output = _output_of(sandbox, ["bash", "-c", TRIAL, "bash", canary.name, port])
+        if not output.endswith(b"ran\n"):
+            raise NoSandbox(output.decode(errors="replace").strip() or "the trial command did not run")
+        if output != b"ran\n" or Path(canary.name).read_bytes() != b"secret":
             raise NoSandbox("a trial command got out")
+
+
+def _output_of(sandbox: Sandbox, argv: list[str]) -> bytes:
+    ours, theirs = socket.socketpair()
+    with ours, ours.makefile("rb") as output:
+        with theirs:
+            leader = sandbox.start(Launch(argv, sandbox.access.project, os.environ), theirs.fileno(), theirs.fileno())
+        ours.settimeout(20)
+        try:
+            return output.read()
+        finally:
+            leader.kill()
+            leader.wait()
