@@ -23,6 +23,7 @@ from tui_agent.workspace.files import fingerprint
 LARGEST_FILE = 10_000_000
 MOST_FILES, MOST_BYTES = 200_000, 1_000_000_000  # Of new content in one snapshot.
 STORE_CAP, TOTAL_CAP = 2_000_000_000, 6_000_000_000
+FILES_A_PACK = 8000  # The time that git takes to write a pack grows with the square of this.
 DAY = 86_400
 KEPT_DAYS = 14
 ALWAYS_IGNORED = "node_modules/\n.venv/\n__pycache__/\n.*_cache/\n"
@@ -152,9 +153,9 @@ class Store:
         self._update(["--add", "--remove", "--replace"], list(stored))
 
     def _update(self, options: list[str], paths: list[str]) -> None:
-        if paths:
-            one_pack = ("-c", "core.bigFileThreshold=1") if len(paths) > 100 else ()  # Far quicker than a file each.
-            names = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        one_pack = ("-c", "core.bigFileThreshold=1") if len(paths) > 100 else ()  # Far quicker than a file each.
+        for at in range(0, len(paths), FILES_A_PACK):
+            names = b"".join(os.fsencode(path) + b"\0" for path in paths[at : at + FILES_A_PACK])
             self._git(*one_pack, "-c", "core.compression=1", "update-index", *options, "-z", "--stdin", input=names)
 
     def _list(self, *options: str, inside: str = "") -> list[str]:
