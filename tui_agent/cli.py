@@ -1,12 +1,12 @@
 """Options in, a front end out. Imports here delay the first paint, so there are few."""
 
 import argparse
-import gc
 import io
 import sys
 from pathlib import Path
 from typing import NoReturn
 
+from tui_agent import collector
 from tui_agent.config.resolve import load_settings
 from tui_agent.debug import crash_report, start_log
 from tui_agent.errors import AgentError, UsageError
@@ -97,6 +97,7 @@ def run(arguments: list[str]) -> int:
     if is_headless:
         from tui_agent.headless.process import run_headless
 
+        collector.resume()
         return run_headless(settings, prompt, as_json)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("The screen needs a terminal. To run without one, use -p PROMPT.")
@@ -106,7 +107,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
-    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
+    collector.hold_off()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # Whatever the locale, an answer must not be lost.
     try:

@@ -12,6 +12,8 @@ from tui_agent.text import byte_size
 EVENT_LIMIT = 32_000_000
 DONE: Json = {"type": "[DONE]"}
 
+_parse = json.JSONDecoder(strict=False).decode
+
 
 class Framer:
     def __init__(self) -> None:
@@ -58,7 +60,7 @@ class Framer:
             events.append(DONE)
         elif self._data.startswith((b"{", b"[")):
             try:
-                value = json.loads(self._data.decode(errors="replace"), strict=False)
+                value = _parse(self._data.decode(errors="replace"))
             except (ValueError, RecursionError):
                 if may_continue:
                     return

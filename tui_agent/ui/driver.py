@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from textual.message import Message
 
+from tui_agent import collector
 from tui_agent.config import remembered
 from tui_agent.config.values import did_you_mean
 from tui_agent.errors import AgentError, UsageError
@@ -186,6 +187,7 @@ class Driver:
     async def _load(self) -> None:
         self.emit(Progress("Starting"))
         module = await asyncio.to_thread(importlib.import_module, "tui_agent.agent")
+        collector.resume()
         try:
             self.agent = module.Agent(self._settings, self, has_keyboard=True)
         except AgentError as error:

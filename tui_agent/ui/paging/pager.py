@@ -1,7 +1,7 @@
 """The widget that draws a viewport, and scrolls and selects in it."""
 
 from collections.abc import Hashable
-from typing import Any, Generic
+from typing import Any, Generic, Self
 
 from rich.segment import Segment
 from textual import events
@@ -35,6 +35,7 @@ class Pager(Widget, Generic[K], can_focus=True):
     ]
 
     def __init__(self, document: Document[K], **options: Any) -> None:
+        self._framed: dict[Hashable, tuple[Strip | None, Strip]] = {}
         super().__init__(**options)
         self.view: Viewport[K] = Viewport(document)
         self.shown: list[tuple[tuple[K, int], Row]] = []
@@ -92,8 +93,28 @@ class Pager(Widget, Generic[K], can_focus=True):
         before, self._strips = self._strips, strips + ([self._plain(banner)] if banner else [])
         dirty = [y for y, strip in enumerate(self._strips) if y >= len(before) or strip is not before[y]]
         if dirty:
-            self.refresh(Region(0, dirty[0], width, dirty[-1] - dirty[0] + 1))
+            # With the border, because Textual keeps the escape sequences only of rows that it sends whole.
+            self.refresh(Region(-self.gutter.left, dirty[0], self.outer_size.width, dirty[-1] - dirty[0] + 1))
         self.drawn()
+
+    def refresh(self, *regions: Region, **options: Any) -> Self:
+        if not regions:
+            self._framed = {}
+        return super().refresh(*regions, **options)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Textual would put the border and the filters on a row again each time that it scrolls."""
+        if crop != self.outer_size.region:
+            return super().render_lines(crop)
+        top = self.gutter.top
+        contents = [*[None] * top, *self._strips, *[None] * crop.height][: crop.height]
+        keys = [(y, crop) if content is None else (id(content), crop) for y, content in enumerate(contents)]
+        known, self._framed = self._framed, {}
+        for y, key in enumerate(keys):
+            if key not in known:
+                known[key] = contents[y], super().render_lines(Region(0, y, crop.width, 1))[0]
+            self._framed[key] = known[key]
+        return [known[key][1] for key in keys]
 
     def render_line(self, y: int) -> Strip:
         strip = self._strips[y] if y < len(self._strips) else Strip([])
