@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from tui_agent.workspace.command import Command
 
 QUIT_WINDOW = 2  # Seconds in which a second Ctrl+C quits.
+WIDE = 110  # Columns, from which the panes stand side by side.
 APP_KEYS = ("ctrl+t", "ctrl+q", "ctrl+o", "ctrl+g", "ctrl+p")  # Never typed to a command.
 
 
@@ -45,7 +46,7 @@ class AgentApp(App[AgentError | None]):
     CSS_PATH = "app.tcss"
     TITLE = "tui-agent"
     AUTO_FOCUS = "#prompt, Subject, ReaderPane, Input"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]
     ALLOW_IN_MAXIMIZED_VIEW = "#dock"
     ESCAPE_TO_MINIMIZE = False
     BINDINGS = [
@@ -66,7 +67,8 @@ class AgentApp(App[AgentError | None]):
         self.animation_level = "none"
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)
-        self.ansi_theme_dark, self.ansi_theme_light = map(theme.terminal_colours, (theme.DARK, theme.LIGHT))
+        self.set_reactive(App.ansi_theme_dark, theme.terminal_colours(theme.DARK))  # Each `=` parses the CSS again.
+        self.set_reactive(App.ansi_theme_light, theme.terminal_colours(theme.LIGHT))
         chosen = theme.NO_COLOUR if has_no_colour else load_state("theme").get("name")
         self.theme = self._first_theme = chosen if chosen in self.available_themes else theme.DARK.name
         self._first_message = first_message
@@ -84,6 +86,10 @@ class AgentApp(App[AgentError | None]):
         self.status = StatusLine(self.driver, self._live_commands, on_tick=self.output.changed)
         self.approvals = Approvals(self, self.status.say)
         self._dock = Vertical(self.queue, self.completions, self.prompt, self.status, KeyBar(), id="dock")
+
+    def get_default_screen(self) -> Screen[None]:
+        """Textual would apply the breakpoints only after it has painted once without them."""
+        return Screen(id="_default", classes="-wide" if self.size.width >= WIDE else "-narrow")
 
     def compose(self) -> ComposeResult:
         yield Container(self.conversation, self.output, self.meter, id="panes")
