@@ -101,13 +101,16 @@ class Terminal:
             self._resume = self._loop.call_later(0.001, self._loop.add_reader, self._master, self._read_batch)
 
     def _drain(self, most: int = KERNEL_BUFFER) -> None:
-        chunks, size = [], 0
-        with contextlib.suppress(OSError):
-            while size < most and (chunk := os.read(self._master, BATCH)):
-                chunks.append(chunk)
-                size += len(chunk)
-        if chunks:
-            self._on_output(b"".join(chunks))
+        """The kernel hands over 4 kB at a time, and is slow to refill. Work on each piece hides in that wait."""
+        while most > 0 and (piece := self._read()):
+            self._on_output(piece)
+            most -= len(piece)
+
+    def _read(self) -> bytes:
+        try:
+            return os.read(self._master, BATCH)
+        except OSError:
+            return b""
 
     def _read_exit_code(self) -> None:
         self._loop.remove_reader(self._lifeline)
