@@ -1,5 +1,6 @@
 """Each stated limit gives a clear refusal, inside a memory cap."""
 
+import asyncio
 import resource
 import subprocess
 import sys
@@ -59,9 +60,10 @@ def test_a_huge_attachment(server, project):
 
 
 async def test_a_huge_paste(server):
-    lowered = "from tui_agent import cli; from tui_agent.ui.prompt import prompt; prompt.PASTE_LIMIT = 1000; cli.main()"
-    with Terminal("--url", server.url, program=("-c", lowered)) as terminal:
+    program = f"import resource, runpy; resource.setrlimit(resource.RLIMIT_DATA, ({CAP // 2},) * 2); "
+    with Terminal("--url", server.url, program=("-c", program + "runpy.run_module('tui_agent')")) as terminal:
         await terminal.shows("mock")
-        terminal.paste("x" * 1001)
+        for keys in ("\x1b[200~", *[MEGABYTE] * 250, "\x1b[201~"):
+            await asyncio.to_thread(terminal.type, keys)
 
-        await terminal.shows("Cannot paste over 1.0 kB")
+        await terminal.shows("Cannot paste over 16 MB")

@@ -5,8 +5,9 @@ Messages compare by identity, so that anything worked out from one can be cached
 
 import asyncio
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal
 
 Json = dict[str, Any]
@@ -54,13 +55,8 @@ class Call:
     name: str
     arguments: str  # As the model wrote them, which may not be JSON.
 
-    def parsed(self) -> Json | None:
-        try:
-            value = json.loads(self.arguments or "{}")
-            json.dumps(value, ensure_ascii=False, allow_nan=False).encode()  # Python reads more than servers do.
-        except (ValueError, RecursionError):
-            return None
-        return value if isinstance(value, dict) else None
+    def parsed(self) -> Mapping[str, Any] | None:
+        return _json_object(self.arguments or "{}")
 
     @property
     def subject(self) -> str:
@@ -72,6 +68,16 @@ class Call:
     def replayed(self) -> str:
         """Servers reject a history that holds malformed arguments."""
         return self.arguments if self.parsed() else "{}"
+
+
+@lru_cache(maxsize=2)  # A new call is read to be checked, shown and sent back, and it may hold a whole file.
+def _json_object(text: str) -> Json | None:
+    try:
+        value = json.loads(text)
+        json.dumps(value, ensure_ascii=False, allow_nan=False).encode()  # Python reads more than servers do.
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
 
 
 @dataclass(frozen=True, slots=True)

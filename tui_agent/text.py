@@ -7,6 +7,7 @@ ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]+
 
 _UNPRINTED = re.compile(ESCAPE + r"|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _CONTROLS = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _CONTROL = re.compile(f"[{_CONTROLS}]")
 _CONTROL_OR_BLANK = re.compile(
     rf"[{_CONTROLS}\xa0\xad\u2000-\u200d\u202f\u205f-\u2064\u3000\u3164\ufeff\U000e0000-\U000e007f]"
@@ -15,7 +16,9 @@ _CONTROL_OR_BLANK = re.compile(
 
 def well_formed(text: str) -> str:
     """Joins surrogate pairs that arrived in halves and replaces lone ones, which UTF-8 cannot hold."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def without_escapes(output: bytes) -> str:

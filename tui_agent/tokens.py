@@ -11,6 +11,7 @@ def _class_of(byte: int) -> int:
     return ord("." if byte < 0x80 else "_" if byte < 0xC0 else "2" if byte < 0xE0 else "3")  # UTF-8 lengths.
 
 
+SAMPLES, SAMPLE_SIZE = 64, 2000  # A very long text is judged by that many pieces of it.
 _CLASSES = bytes(map(_class_of, range(256)))
 # A least-squares fit to o200k_base on prose, code, logs and numbers. A pair marks the start of a word or a number.
 _WEIGHTS = {
@@ -34,6 +35,9 @@ _WEIGHTS = {
 
 
 def estimate(text: str) -> int:
+    if len(text) > SAMPLES * SAMPLE_SIZE * 2:
+        samples = [text[at : at + SAMPLE_SIZE] for at in range(0, len(text), len(text) // SAMPLES)]
+        return sum(map(estimate, samples)) * len(text) // sum(map(len, samples))
     classes = text.encode(errors="replace").translate(_CLASSES)
     return round(sum(weight * classes.count(run) for run, weight in _WEIGHTS.items()))
 

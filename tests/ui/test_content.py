@@ -9,11 +9,13 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from tui_agent.ui.content import log, pieces
+from tui_agent.ui.content.diff import Diff
 from tui_agent.ui.content.entries import Prose
 from tui_agent.ui.content.entry_list import EntryList
 from tui_agent.ui.paging.document import Needle
 from tui_agent.ui.paging.lines import styled, wrap
 from tui_agent.ui.paging.viewport import Viewport
+from tui_agent.workspace.diffs import unified
 from tui_agent.workspace.output import Output
 
 BITS = [
@@ -81,6 +83,33 @@ def test_streaming_gives_the_same_pieces_as_the_whole(bits):
             streamed.extend(character)
 
         assert streamed.all == Prose("".join(bits)).pieces
+
+
+@given(MARKDOWN)
+def test_plain_pieces_join_up_and_do_not_depend_on_streaming(bits):
+    with mock.patch.multiple(pieces, MOST_LINES=3, MOST_CHARACTERS=12):
+        streamed, whole = pieces.Pieces(is_markdown=False), pieces.Pieces(is_markdown=False)
+        whole.extend("".join(bits))
+        for character in "".join(bits):
+            streamed.extend(character)
+
+        assert streamed.all == whole.all
+        assert "".join(piece.text for piece in whole.all) == "".join(bits)
+
+
+@given(*[st.lists(st.sampled_from(["a\n", "-- a\n", "++ b\n", "@@ x\n", "long " * 20 + "\n"]), max_size=25)] * 2)
+def test_a_diff_reads_the_same_however_it_is_cut_and_from_either_end(old, new):
+    text = "".join(unified(name, "".join(old).encode(), "".join(new).encode()) for name in "fg")
+
+    def read(order):
+        diff = Diff(text, names_files=True)
+        found = {index: diff.lines(index, 80) for index in order(range(diff.piece_count()))}
+        lines = [line for index in sorted(found) for line in found[index]]
+        return [line.lead[0] for line in lines if line.lead[0][:4].strip()], "".join(line.text for line in lines)
+
+    expected = read(sorted)
+    with mock.patch.multiple(pieces, MOST_LINES=2, MOST_CHARACTERS=30):
+        assert read(sorted) == read(reversed) == expected
 
 
 @given(MARKDOWN)

@@ -62,7 +62,9 @@ def _is_summary(history: History, numbers: range) -> bool:
 def _shortened(call: Call) -> Call:
     if len(call.arguments) <= LONG_ARGUMENT or not (arguments := call.parsed()):
         return call
-    for name, value in arguments.items():
-        if isinstance(value, str) and len(value) > LONG_ARGUMENT:
-            arguments[name] = f"{value[: LONG_ARGUMENT // 2]}… [the rest was removed from your context]"
-    return replace(call, arguments=json.dumps(arguments, ensure_ascii=False))
+    shorter = {
+        name: f"{value[: LONG_ARGUMENT // 2]}… [the rest was removed from your context]"
+        for name, value in arguments.items()
+        if isinstance(value, str) and len(value) > LONG_ARGUMENT
+    }
+    return replace(call, arguments=json.dumps({**arguments, **shorter}, ensure_ascii=False))

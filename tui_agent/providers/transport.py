@@ -11,6 +11,7 @@ import httpx
 
 from tui_agent.errors import UsageError, reason
 from tui_agent.messages import Json
+from tui_agent.pacing import Pacer
 from tui_agent.providers.failures import ServerError, failure
 from tui_agent.providers.framing import Framer
 from tui_agent.settings import Endpoint
@@ -19,7 +20,6 @@ from tui_agent.version import VERSION
 TIMEOUT = httpx.Timeout(10, read=1800, write=600)  # A local model can be silent for minutes while it reads a prompt.
 ERROR_BODY_LIMIT = 1 << 16
 TRICKLE_PAUSE = 0.08  # One read of many tokens costs far less than many reads of one.
-SLOW_BATCH = 0.003
 TRICKLE_SIZE = 4096
 TRICKLE_AFTER = 0.2  # Seconds. A reply that arrives sooner is never delayed.
 
@@ -76,15 +76,14 @@ class Transport:
                 self._has_answered = True
                 if not response.is_success:
                     raise failure(self._endpoint, response.status_code, await _error_text(response), response.headers)
-                framer, started, paused = Framer(), time.monotonic(), 0.0
+                framer, pacer, started, paused = Framer(), Pacer(), time.monotonic(), 0.0
                 async for chunk in response.aiter_bytes():
                     arrived = time.monotonic()
                     yield framer.feed(chunk)
                     had_to_wait = arrived - paused > 0.0005
                     if had_to_wait and len(chunk) < TRICKLE_SIZE and arrived - started > TRICKLE_AFTER:
                         await asyncio.sleep(TRICKLE_PAUSE)
-                    elif time.monotonic() - arrived > SLOW_BATCH:
-                        await asyncio.sleep(0.001)  # A key needs several turns of the event loop.
+                    await pacer.give_way()
                     paused = time.monotonic()
                 yield framer.finish()
             response.stream = httpx.ByteStream(b"")  # Breaks a cycle that would keep the request's body in memory.

@@ -71,11 +71,11 @@ class Draft(ABC):
 
     def take_deltas(self) -> Iterator[Delta]:
         for part, pieces in self._parts.items():
-            end = len(pieces)
-            while end and "\ud800" <= pieces[end - 1][-1] <= "\udbff":  # Half of a character: wait for the rest.
+            shown, end = self._shown[part], len(pieces)
+            while end > shown and "\ud800" <= pieces[end - 1][-1] <= "\udbff":  # Half a character: wait for the rest.
                 end -= 1
-            if text := "".join(pieces[self._shown[part] : end]):
-                self._shown[part] = end
+            if text := "".join(pieces[shown:end]):
+                pieces[shown:end], self._shown[part] = [text], shown + 1
                 yield Delta(part, well_formed(text))
 
     def reply(self, provider: str) -> Reply:

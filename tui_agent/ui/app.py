@@ -20,12 +20,15 @@ from tui_agent.events import ContextUsed, Event, Inner, Recorded, Rewound
 from tui_agent.messages import runs_in
 from tui_agent.settings import Settings
 from tui_agent.storage import load_state, save_state
+from tui_agent.text import byte_size
 from tui_agent.ui import theme
 from tui_agent.ui.approvals import Approvals
 from tui_agent.ui.content import entries
 from tui_agent.ui.dialogs.reader import Reader, ReaderPane
 from tui_agent.ui.driver import Driver, Failed, Happened, SessionOpened
-from tui_agent.ui.key_order import run_binding_in_order
+from tui_agent.ui.keyboard.order import run_binding_in_order
+from tui_agent.ui.keyboard.pastes import PASTE_LIMIT
+from tui_agent.ui.keyboard.reader import TerminalReader
 from tui_agent.ui.panes.bars import KeyBar, Queue, StatusLine
 from tui_agent.ui.panes.conversation import ConversationPane
 from tui_agent.ui.panes.meter import Meter
@@ -63,7 +66,7 @@ class AgentApp(App[AgentError | None]):
 
     def __init__(self, settings: Settings, first_message: str = "") -> None:
         has_no_colour = bool(os.getenv("NO_COLOR"))
-        super().__init__(ansi_color=has_no_colour or None)
+        super().__init__(TerminalReader, ansi_color=has_no_colour or None)
         self.animation_level = "none"
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)
@@ -111,6 +114,8 @@ class AgentApp(App[AgentError | None]):
         """Keys pass here in the order that they were typed, so this is where they are routed."""
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
+        elif isinstance(event, events.Paste) and len(event.text) > PASTE_LIMIT:
+            self.notify(f"Cannot paste over {byte_size(PASTE_LIMIT)}. Save it, and name the file.", severity="error")
         elif not (self.output.is_typing and getattr(event, "key", "") not in APP_KEYS and self.output.type(event)):
             for passed in self.approvals.sift(event):
                 if not (isinstance(passed, events.Key) and await run_binding_in_order(self, passed)):

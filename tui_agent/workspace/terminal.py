@@ -7,16 +7,15 @@ import signal
 import socket
 import sys
 import termios
-import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from tui_agent.pacing import PAUSE, Pacer
 from tui_agent.workspace.leader import Launch, Start
 from tui_agent.workspace.output import COLUMNS, ROWS
 
 BATCH = 1 << 15  # Bytes to read before the event loop gets a turn.
 KERNEL_BUFFER = 1 << 18  # More than a terminal can hold unread.
-SLOW_BATCH = 0.003
 
 # The kernel hangs up on a session when its leader exits, which would kill `server &`. So this small script leads
 # the session: it takes the terminal, runs the command, reports the exit code on a socket, and stays until that
@@ -37,6 +36,7 @@ class Terminal:
         self._loop = asyncio.get_running_loop()
         self.exit_code: asyncio.Future[int] = self._loop.create_future()
         self._typed = bytearray()
+        self._pacer = Pacer()
         self._resume: asyncio.TimerHandle | None = None
         self._master, self._slave = os.openpty()
         self.name = os.ttyname(self._slave)
@@ -94,11 +94,10 @@ class Terminal:
         termios.tcsetattr(self._slave, termios.TCSANOW, modes)
 
     def _read_batch(self) -> None:
-        started = time.monotonic()
         self._drain(BATCH)
-        if time.monotonic() - started > SLOW_BATCH:  # A key needs several turns of the loop, so let it have them.
+        if self._pacer.is_due():
             self._loop.remove_reader(self._master)
-            self._resume = self._loop.call_later(0.001, self._loop.add_reader, self._master, self._read_batch)
+            self._resume = self._loop.call_later(PAUSE, self._loop.add_reader, self._master, self._read_batch)
 
     def _drain(self, most: int = KERNEL_BUFFER) -> None:
         """The kernel hands over 4 kB at a time, and is slow to refill. Work on each piece hides in that wait."""

@@ -1,73 +1,96 @@
 """A unified diff, with line numbers and highlighted code."""
 
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+from itertools import islice
 
 from tui_agent.text import count, fully_visible
 from tui_agent.ui.content.code import highlight, language_of
 from tui_agent.ui.content.entries import Entry, caption
-from tui_agent.ui.content.pieces import MOST_CHARACTERS
-from tui_agent.ui.paging.document import Needle
 from tui_agent.ui.paging.lines import Line, styled
 
-PIECE_LINES, FOLDED_LINES = 50, 16
+FOLDED_LINES = 16
+HEAD_LINES = 3  # Two name the file, and one opens its first hunk.
 LOOKS = {"+": ("$success", "on $added"), "-": ("$error", "on $removed"), " ": ("$muted", "")}
 FILE_HEAD = re.compile(r"--- (.*)\n\+\+\+ (.*)")
 HUNK_HEAD = re.compile(r"@@ -(\d+),(\d+) \+(\d+),(\d+)")
+
 DiffRow = tuple[str, str, str, str]  # A sign, a line number, the text, and the file's name.
 
 
 class Diff(Entry):
+    """It is read only as far as it is looked at."""
+
     noun = "the diff"
     stacks = True
 
     def __init__(self, text: str, *, names_files: bool = False, folds: bool = False) -> None:
         super().__init__(text)
-        self.can_fold = self.is_folded = folds and text.count("\n") > FOLDED_LINES + 6
-        self._names_files = names_files
-        self._lines: dict[int, list[Line]] = {}
-
-    def piece_count(self) -> int:
-        return 1 if self.is_folded else max(1, -(-len(self._rows) // PIECE_LINES))
-
-    def pieces_with(self, needle: Needle) -> list[int]:
-        if not needle.is_in(self.text):
-            return []
-        self.is_folded = False
-        return sorted({n // PIECE_LINES for n, row in enumerate(self._rows) if needle.is_in(row[2])})
+        self._hidden_lines = text.count("\n") - HEAD_LINES - FOLDED_LINES
+        self.can_fold = self.is_folded = folds and self._hidden_lines > 3
+        self._readers = [_Reader(names_files)]  # As each stood at the start of a piece.
+        self._lines: dict[int | None, list[Line]] = {}
 
     def lines(self, index: int, width: int) -> Sequence[Line]:
-        if index not in self._lines:
+        key = None if self.is_folded else index
+        if key not in self._lines:
             self._lines = dict(list(self._lines.items())[-3:])
-            self._lines[index] = [_line(*row) for row in self._rows[index * PIECE_LINES : (index + 1) * PIECE_LINES]]
-        if self.is_folded:
-            rest = caption(f"      … {count(len(self._rows) - FOLDED_LINES, 'more line')} (Enter unfolds)")
-            return [*self._lines[0][:FOLDED_LINES], rest]
-        return self._lines[index] or [caption("      No lines change.")]
+            self._lines[key] = self._start() if key is None else [_line(*row) for row in self._rows(key)]
+        return self._lines[key] or [caption("      No lines change." * (len(self.pieces) == 1))]
 
-    @cached_property
-    def _rows(self) -> list[DiffRow]:
-        rows: list[DiffRow] = []
-        name, earlier, old, new, left = "", "", 0, 0, 0
-        for line in self.text.split("\n")[:-1]:
-            sign = line[:1]
-            if sign == "\\":
-                rows.append(("note", "", line[2:], name))
-            elif left:  # Counting is the only way to tell a header from a removed line that starts with dashes.
-                number, old, new = old if sign == "-" else new, old + (sign != "+"), new + (sign != "-")
-                left -= 2 if sign == " " else 1
-                slices = range(1, max(2, len(line)), MOST_CHARACTERS)
-                rows += [(sign, str(number) * (at == 1), line[at : at + MOST_CHARACTERS], name) for at in slices]
-            elif hunk := HUNK_HEAD.match(line):
-                old, new, left = int(hunk[1]), int(hunk[3]), int(hunk[2]) + int(hunk[4])
-                rows += [("note", "", "⋮", name)] if rows and rows[-1][0] in LOOKS else []
-            elif head := FILE_HEAD.fullmatch(f"{earlier}\n{line}"):
-                name = head[1] if head[2] == "/dev/null" else head[2]
-                state = " (new)" if head[1] == "/dev/null" else " (deleted)" if head[2] == "/dev/null" else ""
-                rows += ([("note", "", "", name)] * bool(rows) + [("file", "", name + state, name)]) * self._names_files
-            earlier = line
+    def _start(self) -> list[Line]:
+        rows = islice((row for index in range(len(self.pieces)) for row in self._rows(index)), FOLDED_LINES)
+        rest = caption(f"      … {count(self._hidden_lines, 'more line')} (Enter unfolds)")
+        return [*(_line(*row) for row in rows), rest]
+
+    def _rows(self, index: int) -> list[DiffRow]:
+        for at in range(min(index, len(self._readers) - 1), index + 1):
+            reader = copy(self._readers[at])
+            rows = list(reader.read(self.pieces[at].text))
+            self._readers[at + 1 : at + 2] = [reader]
         return rows
+
+
+@dataclass
+class _Reader:
+    names_files: bool
+    name: str = ""
+    old: int = 0
+    new: int = 0
+    left: int = 0  # Of the hunk. Counting is the only way to tell a header from a removed line that starts with dashes.
+    previous: str = ""
+    cut_sign: str = ""  # Of a long line that the last piece ended in.
+    last_kind: str = ""
+
+    def read(self, text: str) -> Iterator[DiffRow]:
+        for line in text.removesuffix("\n").split("\n"):
+            line, self.cut_sign, goes_on = self.cut_sign + line, "", bool(self.cut_sign)
+            for row in [(line[0], "", line[1:], self.name)] if goes_on else self._rows_of(line):
+                self.last_kind = row[0]
+                yield row
+            self.previous = line
+        self.cut_sign = self.last_kind if self.last_kind in LOOKS and not text.endswith("\n") else ""
+
+    def _rows_of(self, line: str) -> Iterator[DiffRow]:
+        sign = line[:1]
+        if sign == "\\":
+            yield "note", "", line[2:], self.name
+        elif self.left:
+            yield sign, str(self.old if sign == "-" else self.new), line[1:], self.name
+            self.old, self.new = self.old + (sign != "+"), self.new + (sign != "-")
+            self.left -= 2 if sign == " " else 1
+        elif hunk := HUNK_HEAD.match(line):
+            self.old, self.new, self.left = int(hunk[1]), int(hunk[3]), int(hunk[2]) + int(hunk[4])
+            if self.last_kind in LOOKS:
+                yield "note", "", "⋮", self.name
+        elif head := FILE_HEAD.fullmatch(f"{self.previous}\n{line}"):
+            self.name = head[1] if head[2] == "/dev/null" else head[2]
+            state = " (new)" if head[1] == "/dev/null" else " (deleted)" if head[2] == "/dev/null" else ""
+            if self.names_files:
+                yield from [("note", "", "", self.name)] * bool(self.last_kind)
+                yield "file", "", self.name + state, self.name
 
 
 def _line(sign: str, number: str, text: str, name: str) -> Line:

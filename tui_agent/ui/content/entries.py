@@ -19,6 +19,7 @@ class Entry(ABC):
 
     noun = "the message"
     is_markdown = False
+    is_streaming = False
     stacks = bears = False  # There is no gap above one that stacks, if the one before bears it.
     number: int | None = None  # Of the message that it shows.
     can_fold = False
@@ -73,7 +74,6 @@ class Prose(Entry):
     """What the model says."""
 
     is_markdown = True
-    is_streaming = False
 
     def lines(self, index: int, width: int) -> Sequence[Line]:
         piece = self.pieces[index]

@@ -67,31 +67,43 @@ class Pieces:
                     return
                 at = max(at, text.rfind("\n", at, content.start()) + 1, content.start() - 80)
                 fence, table_head = opener[0] if (opener := FENCE.match(text, at)) else "", ""
-            end, is_full = self._end_of_piece(text, at, fence, follows_on)
+            end, is_full = (
+                _end_of_markdown(text, at, fence, follows_on) if self._is_markdown else _end_of_plain(text, at)
+            )
             yield Piece(text[at:end], first.start + at, fence, table_head, follows_on)
             if is_full and self._is_markdown and not fence:
                 table_head = _open_table(table_head + text[at:end])
             at, follows_on = end, is_full
 
-    def _end_of_piece(self, text: str, start: int, fence: str, follows_on: bool) -> tuple[int, bool]:
-        """Where the piece ends, and whether that is only because it is full."""
-        previous, first = "", text[start : start + 80]
-        indent = len(first) - len(first.lstrip(" "))
-        for count, match in enumerate(LINE.finditer(text, start)):
-            line, at = match[0], match.start()
-            if previous and not previous.endswith("\n"):
-                return at, True
-            if fence and (count or follows_on) and _closes(fence, line):
-                return match.end(), False
-            after_gap = previous.isspace() and bool(line[:1].strip())
-            leaves_item = bool(line[:indent].strip())  # It began inside a list item, after that item's code block.
-            if count and self._is_markdown and not fence and (after_gap or leaves_item or FENCE.match(line)):
-                return at, False
-            # After a gap is seldom inside a string, so highlighting stays right.
-            if count >= (USUAL_LINES if after_gap else MOST_LINES) or at - start >= MOST_CHARACTERS:
-                return at, True
-            previous = line
-        return len(text), False
+
+def _end_of_markdown(text: str, start: int, fence: str, follows_on: bool) -> tuple[int, bool]:
+    """Where the piece ends, and whether that is only because it is full."""
+    previous, first = "", text[start : start + 80]
+    indent = len(first) - len(first.lstrip(" "))
+    for count, match in enumerate(LINE.finditer(text, start)):
+        line, at = match[0], match.start()
+        if previous and not previous.endswith("\n"):
+            return at, True
+        if fence and (count or follows_on) and _closes(fence, line):
+            return match.end(), False
+        after_gap = previous.isspace() and bool(line[:1].strip())
+        leaves_item = bool(line[:indent].strip())  # It began inside a list item, after that item's code block.
+        if count and not fence and (after_gap or leaves_item or FENCE.match(line)):
+            return at, False
+        # After a gap is seldom inside a string, so highlighting stays right.
+        if count >= (USUAL_LINES if after_gap else MOST_LINES) or at - start >= MOST_CHARACTERS:
+            return at, True
+        previous = line
+    return len(text), False
+
+
+def _end_of_plain(text: str, start: int) -> tuple[int, bool]:
+    """The same with no work for each line, as a diff or a paste can have a million."""
+    end = min(start + MOST_CHARACTERS, len(text))
+    *lines, rest = text[start:end].split("\n", MOST_LINES)
+    if end == len(text) and len(lines) < MOST_LINES:
+        return end, False
+    return (end - len(rest) if lines else text.rfind(" ", start + 1, end) + 1 or end), True
 
 
 def _closes(fence: str, line: str) -> bool:

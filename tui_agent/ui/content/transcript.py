@@ -100,8 +100,7 @@ class Transcript(EntryList):
             if not (text := text.lstrip("\n")):
                 return
             entry = self._streaming[part] = Prose() if part == "text" else self._reasoning("")
-            if isinstance(entry, Prose):
-                entry.is_streaming = True
+            entry.is_streaming = True
             self.entries.append(entry)
         self._streaming[part].extend(text)
 
@@ -133,13 +132,15 @@ class Transcript(EntryList):
                 self.add(notice(f"Remembered {memory.text}"))
 
     def _record_reply(self, reply: Reply) -> None:
-        thought = self._streaming.get("reasoning")
+        thought, streamed = self._streaming.get("reasoning"), self._streaming.get("text")
         self.drop_unfinished()
         if reply.reasoning.strip():
             self._add_recorded(entry := self._reasoning(reply.reasoning.strip("\n")))
             entry.is_folded = (thought or entry).is_folded
         if reply.text.strip():
-            self._add_recorded(Prose(reply.text))
+            is_cut_already = isinstance(streamed, Prose) and streamed.text == reply.text.lstrip("\n")
+            self._add_recorded(said := streamed if streamed and is_cut_already else Prose(reply.text))
+            said.is_streaming = False
         elif not reply.calls and reply.ending == "complete":
             self.add(notice("The model's reply was empty."))
         if reply.ending in ENDINGS:

@@ -1,23 +1,17 @@
 """Finds the next row that matches, without holding up the screen."""
 
-import asyncio
-import time
-
+from tui_agent.pacing import Pacer
 from tui_agent.ui.paging.document import K, Needle
 from tui_agent.ui.paging.lines import Row
 from tui_agent.ui.paging.viewport import Viewport
 
-SLICE_SECONDS = 0.004
-
 
 async def next_match(view: Viewport[K], needle: Needle, past: tuple[K, int], backwards: bool) -> tuple[K, int] | None:
     """Wraps around at the end of the document."""
-    deadline = time.monotonic() + SLICE_SECONDS
+    pacer = Pacer()
     for start, is_second_lap in ((past[0], False), ((view.end if backwards else view.start)[0], True)):
         for key in view.document.find(needle, start, backwards):
-            if time.monotonic() > deadline:
-                await asyncio.sleep(0.001)  # Long enough for a key to cross from the input thread.
-                deadline = time.monotonic() + SLICE_SECONDS
+            await pacer.give_way()
             if key is None:
                 continue
             # The match may be in the source only, such as a Markdown marker. Then the piece's top stands for it.

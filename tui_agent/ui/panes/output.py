@@ -1,6 +1,5 @@
 """The output pane: any command of the session, live or finished."""
 
-import asyncio
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -13,13 +12,14 @@ from textual.widget import Widget
 
 from tui_agent.events import CommandChanged, CommandWaiting, Event, Inner, Recorded
 from tui_agent.messages import Result, Run, User
+from tui_agent.pacing import Pacer
 from tui_agent.text import count, duration, one_line, without_escapes
 from tui_agent.ui import clipboard
 from tui_agent.ui.content.card import run_state
 from tui_agent.ui.content.log import Log
+from tui_agent.ui.keyboard.keystrokes import keystroke
 from tui_agent.ui.paging.lines import Fragment, Row, cropped
 from tui_agent.ui.paging.pane import Pane
-from tui_agent.ui.panes.keystrokes import keystroke
 from tui_agent.ui.workers import restart
 from tui_agent.workspace.output import Output
 
@@ -224,9 +224,8 @@ class OutputPane(Pane[int]):
         return self._line_numbers[key]
 
     async def _index(self, output: Output) -> None:
+        pacer = Pacer()
         while not output.is_indexed:
-            for _ in range(64):
-                if not output.is_indexed:
-                    output.index_block()
-            await asyncio.sleep(0.001)
+            output.index_block()
+            await pacer.give_way()
         self.changed()

@@ -8,11 +8,12 @@ import time
 from itertools import islice
 from pathlib import Path
 
+from tui_agent.pacing import Pacer
 from tui_agent.text import well_formed
 
 MOST_FILES = 300_000
 FRESH_SECONDS = 10
-CHUNK = 2_000  # Paths searched between two turns of the event loop.
+CHUNK = 2_000  # Paths searched at a time.
 ENOUGH = 300
 SKIPPED = {"node_modules", "__pycache__", "venv", "target"}
 
@@ -29,12 +30,13 @@ class FileIndex:
         await self._refresh()
         scattered = "".join(f"[^\\n{re.escape(c)}]*+{re.escape(c)}" for c in query)
         found: list[str] = []
+        pacer = Pacer()
         for pattern in (re.escape(query), f"^{scattered}"):
             search = re.compile(pattern, re.IGNORECASE | re.MULTILINE).finditer
             for chunk in self._chunks:
                 if pattern[:1] == "^" or query.lower() in chunk.lower():
                     found += [_line_at(chunk, match.start()) for match in islice(search(chunk), ENOUGH)]
-                    await asyncio.sleep(0)
+                    await pacer.give_way()
                 if len(found) >= ENOUGH * 10:
                     break
             if found:

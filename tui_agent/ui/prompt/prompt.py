@@ -7,13 +7,12 @@ from textual import events
 from textual.binding import Binding
 
 from tui_agent.errors import AgentError
-from tui_agent.text import byte_size, count, visible, well_formed
+from tui_agent.text import count, visible, well_formed
 from tui_agent.ui.prompt.box import TextBox
 from tui_agent.ui.prompt.completion import Completions
 from tui_agent.ui.prompt.history import History
 
 FOLD_LINES, FOLD_CHARACTERS = 10, 2000
-PASTE_LIMIT = 16_000_000
 FOLDED = re.compile(r"\[Pasted #\d+: [^\]]+\]")
 LIST_ACTIONS = ("complete", "close_list")
 
@@ -59,10 +58,7 @@ class Prompt(TextBox):
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop().prevent_default()
-        if len(event.text) > PASTE_LIMIT:
-            self.notify(f"Cannot paste over {byte_size(PASTE_LIMIT)}. Save it, and name the file.", severity="error")
-        else:
-            self.put(self._folded(well_formed(event.text).replace("\r\n", "\n").replace("\r", "\n")))
+        self.put(self._folded(well_formed(event.text).replace("\r\n", "\n").replace("\r", "\n")))
 
     def on_text_area_changed(self) -> None:
         row, column = self.cursor_location
