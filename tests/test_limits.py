@@ -48,7 +48,7 @@ def test_endless_events_that_hold_no_text(server):
 
 
 def test_endless_piped_input(server):
-    with open("/dev/zero") as zeros:  # noqa: PTH123
+    with open("/dev/zero") as zeros:
         assert "piped input is over 16 MB" in capped(server, "go", zeros)
 
 

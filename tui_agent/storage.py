@@ -34,7 +34,7 @@ def read_text(path: Path) -> str:
 def entry_named(folder: Path, name: str) -> Path | None:
     """The file of this name in any letter case."""
     try:
-        names = sorted(entry for entry in os.listdir(folder) if entry.lower() == name.lower())  # noqa: PTH208
+        names = sorted(entry for entry in os.listdir(folder) if entry.lower() == name.lower())
     except OSError:
         return None
     return next((folder / one for one in ([name] if name in names else names) if (folder / one).is_file()), None)

@@ -25,8 +25,8 @@ def with_attachments(text: str, project: Path) -> User:
     found: dict[str, Path] = {}
     for quoted, bare in dict.fromkeys(MENTION.findall(text)):
         for name in (quoted or bare, bare.rstrip(".,;:!?)'\"")):
-            path = project / os.path.expanduser(name)  # noqa: PTH111 - Path's version raises on an unknown user.
-            if os.path.isfile(path):  # noqa: PTH113 - Path's version raises on a name that is too long.
+            path = project / os.path.expanduser(name)  # Path's version raises on an unknown user.
+            if os.path.isfile(path):  # Path's version raises on a name that is too long.
                 found[name] = path
                 break
     return User(well_formed(text), tuple(_attach(well_formed(name), path) for name, path in found.items()))

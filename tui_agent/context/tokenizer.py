@@ -22,7 +22,7 @@ PATIENCE = 120
 class Tokenizer:
     def __init__(self, may_download: bool) -> None:
         self._cache = Path(os.getenv("TIKTOKEN_CACHE_DIR") or FOLDERS.user_cache_path / "tiktoken")
-        self.is_available = may_download or os.path.exists(self._cache / VOCABULARY_FILE)  # noqa: PTH110
+        self.is_available = may_download or os.path.exists(self._cache / VOCABULARY_FILE)
         self._child: subprocess.Popen[bytes] | None = None
         self._one_at_a_time = asyncio.Lock()
         self._idle: asyncio.TimerHandle | None = None

@@ -30,7 +30,7 @@ class RemoteFile:
 
 async def model_file(source: str, front_end: FrontEnd) -> Path:
     """`source` is a file, `owner/repository` or `owner/repository:QUANTISATION`."""
-    if os.path.isfile(path := os.path.expanduser(source)):  # noqa: PTH111, PTH113 - these never raise.
+    if os.path.isfile(path := os.path.expanduser(source)):  # These never raise.
         return Path(path)
     if not (named := REPOSITORY.fullmatch(source)) or (source.endswith(".gguf") and not named[2]):
         raise UsageError(f"There is no file {source}. Give --local a .gguf file, or a Hugging Face owner/repository.")

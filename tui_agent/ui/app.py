@@ -1,44 +1,37 @@
 """The screen's layout, and the wiring between its parts."""
 
-import os
 import time
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual import events
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding
-from textual.containers import Container, Vertical
+from textual.containers import Vertical
 from textual.message import Message
 from textual.screen import Screen
+from textual.theme import Theme
 from textual.widget import Widget
 
 from tui_agent.errors import AgentError
-from tui_agent.events import ContextUsed, Event, Inner, Recorded, Rewound
-from tui_agent.messages import runs_in
 from tui_agent.settings import Settings
-from tui_agent.storage import load_state, save_state
 from tui_agent.text import byte_size
 from tui_agent.ui import theme
 from tui_agent.ui.approvals import Approvals
 from tui_agent.ui.content import entries
 from tui_agent.ui.dialogs.reader import Reader, ReaderPane
-from tui_agent.ui.driver import Driver, Failed, Happened, SessionOpened
+from tui_agent.ui.driver import Driver
 from tui_agent.ui.keyboard.order import run_binding_in_order
 from tui_agent.ui.keyboard.pastes import PASTE_LIMIT
 from tui_agent.ui.keyboard.reader import TerminalReader
+from tui_agent.ui.outbox import Failed, Happened, SessionOpened
 from tui_agent.ui.panes.bars import KeyBar, Queue, StatusLine
 from tui_agent.ui.panes.conversation import ConversationPane
-from tui_agent.ui.panes.meter import Meter
-from tui_agent.ui.panes.output import OutputPane
+from tui_agent.ui.panes.deck import Deck
 from tui_agent.ui.prompt.completion import Completions
 from tui_agent.ui.prompt.prompt import Prompt
-
-if TYPE_CHECKING:
-    from tui_agent.ui.panes.context import ContextPane
-    from tui_agent.workspace.command import Command
 
 QUIT_WINDOW = 2  # Seconds in which a second Ctrl+C quits.
 WIDE = 110  # Columns, from which the panes stand side by side.
@@ -65,28 +58,20 @@ class AgentApp(App[AgentError | None]):
     ]
 
     def __init__(self, settings: Settings, first_message: str = "") -> None:
-        has_no_colour = bool(os.getenv("NO_COLOR"))
-        super().__init__(TerminalReader, ansi_color=has_no_colour or None)
+        super().__init__(TerminalReader, ansi_color=theme.wants_no_colour() or None)
+        theme.dress(self)
         self.animation_level = "none"
-        self.register_theme(theme.DARK)
-        self.register_theme(theme.LIGHT)
-        self.set_reactive(App.ansi_theme_dark, theme.terminal_colours(theme.DARK))  # Each `=` parses the CSS again.
-        self.set_reactive(App.ansi_theme_light, theme.terminal_colours(theme.LIGHT))
-        chosen = theme.NO_COLOUR if has_no_colour else load_state("theme").get("name")
-        self.theme = self._first_theme = chosen if chosen in self.available_themes else theme.DARK.name
         self._first_message = first_message
         self._quit_asked_at = 0.0
         self.crash: BaseException | None = None
 
         self.driver = Driver(self, settings)
-        self.conversation = ConversationPane(str(settings.project).replace(str(Path.home()), "~", 1))
-        self.output = OutputPane(self._live_commands)
-        self.meter = Meter()
-        self.items: ContextPane | None = None  # Made when first opened.
+        self._deck = Deck(str(settings.project).replace(str(Path.home()), "~", 1), self.driver.live_commands)
+        self.conversation, self.output = self._deck.conversation, self._deck.output
         self.completions = Completions(settings.project, self.driver.commands)
         self.prompt = Prompt(self.completions, self.output.awaits_secret)
         self.queue = Queue()
-        self.status = StatusLine(self.driver, self._live_commands, on_tick=self.output.changed)
+        self.status = StatusLine(self.driver, on_tick=self.output.changed)
         self.approvals = Approvals(self, self.status.say)
         self._dock = Vertical(self.queue, self.completions, self.prompt, self.status, KeyBar(), id="dock")
 
@@ -95,11 +80,11 @@ class AgentApp(App[AgentError | None]):
         return Screen(id="_default", classes="-wide" if self.size.width >= WIDE else "-narrow")
 
     def compose(self) -> ComposeResult:
-        yield Container(self.conversation, self.output, self.meter, id="panes")
+        yield self._deck
         yield self._dock
 
     def on_mount(self) -> None:
-        self.theme_changed_signal.subscribe(self, lambda _: self._remember_theme())
+        self.theme_changed_signal.subscribe(self, self._remember_theme)
         self.driver.start()
         self.driver.submit(self._first_message)
 
@@ -127,8 +112,11 @@ class AgentApp(App[AgentError | None]):
     def on_happened(self, happened: Happened) -> None:
         happened.is_taken = True
         for event in happened.events:
-            self._show(event)
-        self.conversation.changed()
+            self._deck.follow(event)
+            self.status.follow(event)
+        self.queue.show(self.driver.queued)
+        for pane in self.screen.query(ReaderPane) if len(self.screen_stack) > 1 else ():
+            pane.changed()  # It may be showing a sub-agent at work.
 
     def on_failed(self, failed: Failed) -> None:
         self.conversation.transcript.add(entries.error(str(failed.error)))
@@ -150,11 +138,7 @@ class AgentApp(App[AgentError | None]):
         self._go_to(self.prompt)
 
     def on_session_opened(self, opened: SessionOpened) -> None:
-        self.conversation.transcript.load(opened.messages, opened.fates)
-        self.output.load(runs_in(opened.messages))
-        for run in self.output.runs:
-            self.conversation.transcript.update_run(run)
-        self.conversation.action_follow()
+        self._deck.load(opened.messages, opened.fates)
 
     def make_room(self, rows: int) -> None:
         """Shortens the panes, so that a dialog over the prompt hides none of them."""
@@ -168,7 +152,7 @@ class AgentApp(App[AgentError | None]):
         if action == "interrupt":
             return self.driver.busy_since is not None
         if action == "type_to_command":
-            return self.output.is_typing or bool(self._live_commands())
+            return self.output.is_typing or bool(self.driver.live_commands())
         return True
 
     def action_leave_pane(self) -> None:
@@ -205,14 +189,9 @@ class AgentApp(App[AgentError | None]):
             self._go_to(self.prompt if self.output.has_focus else self.output)
 
     async def action_visit_context(self) -> None:
-        from tui_agent.ui.panes.context import ContextPane
-
-        if len(self.screen_stack) > 1 or not self.driver.is_loaded:
-            return
-        if not self.items:
-            self.items = ContextPane(lambda: self.driver.agent.conversation)
-            await self.query_one("#panes").mount(self.items, after=self.output)
-        self._go_to(self.prompt if self.focused is self.items else self.items)
+        if len(self.screen_stack) == 1 and self.driver.is_loaded:
+            pane = await self._deck.context_pane(lambda: self.driver.agent.conversation)
+            self._go_to(self.prompt if self.focused is pane else pane)
 
     def action_page(self, pages: int) -> None:
         (self.output if self.output.is_maximized else self.conversation).action_pages(pages)
@@ -225,22 +204,6 @@ class AgentApp(App[AgentError | None]):
         from tui_agent.ui.dialogs.help import help_text
 
         self.run_worker(Reader("Help", entries.Prose(help_text(self.driver.commands()))).show(self))
-
-    def _show(self, event: Event) -> None:
-        self.conversation.transcript.apply(event)
-        self.status.follow(event)
-        self.output.follow(event)
-        if isinstance(event, ContextUsed):
-            self.meter.show(event)
-            if self.items and self.items.display:
-                self.items.changed()
-        elif isinstance(event, Recorded):
-            self.queue.show(self.driver.queued)
-        elif isinstance(event, Rewound):
-            self.conversation.action_follow()
-        elif isinstance(event, Inner):
-            for pane in self.screen.query(ReaderPane) if len(self.screen_stack) > 1 else ():
-                pane.changed()
 
     async def _dispatch_message(self, message: Message) -> None:
         """Textual closes the screens before it empties the queue, and by then there is nothing to show things on."""
@@ -257,17 +220,11 @@ class AgentApp(App[AgentError | None]):
         screen = self.screen_stack[0]
         if screen.maximized and widget not in (screen.maximized, self.prompt):
             screen.minimize()
-        if self.items:  # It takes the output pane's place while it is visited.
-            self.query_one("#panes").set_class(widget is self.items, "-with-items")
+        self._deck.bring_into_view(widget)
         screen.set_focus(widget, scroll_visible=False)
 
-    def _live_commands(self) -> dict[int, "Command"]:
-        return self.driver.agent.bench.shell.live if self.driver.is_loaded else {}
-
-    def _remember_theme(self) -> None:
-        if self.theme != self._first_theme:
-            self._first_theme = self.theme
-            try:
-                save_state("theme", {"name": self.theme})
-            except AgentError as error:
-                self.post_message(Failed(error))
+    def _remember_theme(self, picked: Theme) -> None:
+        try:
+            theme.remember(picked)
+        except AgentError as error:
+            self.post_message(Failed(error))

@@ -6,50 +6,25 @@ import os
 import re
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from textual.message import Message
-
 from tui_agent import collector
-from tui_agent.config import remembered
 from tui_agent.config.values import did_you_mean
 from tui_agent.errors import AgentError, UsageError
-from tui_agent.events import Approval, Decision, Event, Notice, Progress
-from tui_agent.messages import Fate, Reply, Result, User
-from tui_agent.settings import Endpoint, Settings
+from tui_agent.events import Approval, Decision, Event, Progress
+from tui_agent.messages import Reply
+from tui_agent.settings import Settings
 from tui_agent.text import count
 from tui_agent.ui.commands.table import COMMANDS, IMMEDIATE
+from tui_agent.ui.outbox import Failed, Outbox, SessionOpened, WorkChanged
 
 if TYPE_CHECKING:
     from tui_agent.agent import Agent
     from tui_agent.ui.app import AgentApp
+    from tui_agent.workspace.command import Command
 
 LONG_TURN = 10  # Seconds, after which the end of a turn is worth a bell.
 Work = Callable[[], Awaitable[None]]
-
-
-@dataclass
-class Happened(Message):
-    """Events gather here until the screen takes them, as a message for each would cost more than drawing them."""
-
-    events: list[Event]
-    is_taken: bool = False
-
-
-@dataclass
-class Failed(Message):
-    error: AgentError
-
-
-@dataclass
-class SessionOpened(Message):
-    messages: list[User | Reply | Result]
-    fates: dict[int, Fate]
-
-
-class WorkChanged(Message):
-    """Work began or ended, or the queue changed."""
 
 
 class Driver:
@@ -61,7 +36,7 @@ class Driver:
         self.busy_since: float | None = None
         self._settings = settings
         self._task: asyncio.Task[object] | None = None  # The running worker's.
-        self._last_posted: Message | None = None
+        self._outbox = Outbox(app)
         self._is_in_turn = False
         self._waiting: list[str] = []  # Sent during work that cannot take it in.
 
@@ -69,11 +44,11 @@ class Driver:
     def queued(self) -> list[str]:
         return [*(message.text for message in self.agent.conversation.queued), *self._waiting] if self.is_loaded else []
 
+    def live_commands(self) -> dict[int, "Command"]:
+        return self.agent.bench.shell.live if self.is_loaded else {}
+
     def emit(self, event: Event) -> None:
-        if isinstance(self._last_posted, Happened) and not self._last_posted.is_taken:
-            self._last_posted.events.append(event)
-        else:
-            self._post(Happened([event]))
+        self._outbox.emit(event)
 
     async def ask(self, request: Approval) -> Decision:
         return await self.app.approvals.ask(request)
@@ -101,15 +76,9 @@ class Driver:
         # Work that was begun a moment ago must start first, or it could not tidy up after itself.
         asyncio.get_running_loop().call_soon(lambda: self._task and self.is_loaded and self._task.cancel())
 
-    async def switch_to(self, endpoint: Endpoint) -> None:
-        self.emit(Progress("Connecting"))
-        server = (await self.agent.connect(endpoint)).server
-        remembered.remember(endpoint)
-        self.emit(Notice(f"Using {server.model} on {'this machine' if endpoint.local else endpoint.host}."))
-
     def show_session(self) -> None:
         session = self.agent.session
-        self._post(SessionOpened(list(session.messages), dict(session.fates)))
+        self._outbox.post(SessionOpened(list(session.messages), dict(session.fates)))
         if self.agent.model:
             self.emit(self.agent.conversation.used)
 
@@ -125,14 +94,10 @@ class Driver:
         if self.is_loaded:
             await self.agent.close()
 
-    def _post(self, message: Message) -> None:
-        self._last_posted = message
-        self.app.post_message(message)
-
     def _as_command(self, text: str) -> re.Match[str] | None:
         """None for a message, which may start with a skill's name or with a folder such as /tmp."""
         command = re.fullmatch(r"(/[\w-]+)(?:\s+(.*))?", text, re.DOTALL)
-        if command and command[1] not in COMMANDS and (command[1] in self.commands() or os.path.isdir(command[1])):  # noqa: PTH112
+        if command and command[1] not in COMMANDS and (command[1] in self.commands() or os.path.isdir(command[1])):
             return None
         return command
 
@@ -144,13 +109,13 @@ class Driver:
                 self._waiting.append(text)
         except AgentError as error:
             self.app.prompt.give_back(text)
-            self._post(Failed(error))
-        self._post(WorkChanged())
+            self._outbox.post(Failed(error))
+        self._outbox.post(WorkChanged())
 
     def _begin(self, work: Work) -> None:
         self.busy_since = time.monotonic()
         self.app.run_worker(self._work(work))
-        self._post(WorkChanged())
+        self._outbox.post(WorkChanged())
 
     async def _work(self, work: Work) -> None:
         succeeded, self._task = False, asyncio.current_task()
@@ -160,7 +125,7 @@ class Driver:
             if self.busy_since and time.monotonic() - self.busy_since > LONG_TURN:
                 self.app.call_for_attention()
             self._task, self.busy_since, self._is_in_turn = None, None, False
-            self._post(WorkChanged())
+            self._outbox.post(WorkChanged())
             if self.is_loaded and self.app.is_running:
                 self._pass_on_queue(succeeded)
 
@@ -168,10 +133,10 @@ class Driver:
         try:
             await work()
         except AgentError as error:
-            self._post(Failed(error))
+            self._outbox.post(Failed(error))
             return False
         finally:
-            self._post(WorkChanged())
+            self._outbox.post(WorkChanged())
         return True
 
     def _pass_on_queue(self, send: bool) -> None:
@@ -202,23 +167,9 @@ class Driver:
             self.agent.bench.tracker.begin()  # A project's first snapshot is slow, so it is taken while the user types.
 
     async def _connect(self) -> None:
-        from tui_agent.providers.probe import ModelNeeded
+        from tui_agent.ui.commands.model_choice import connect_or_choose
 
-        self.emit(Progress("Connecting"))
-        try:
-            await self.agent.connect()
-        except ModelNeeded:
-            from tui_agent.ui.commands.model_choice import choose_among, choose_model
-
-            self.emit(Progress("Choosing a model"))
-            wanted = self.agent.endpoint
-            choice = await (
-                choose_among(self.app, wanted) if wanted.url else choose_model(self.app, self._settings, wanted)
-            )
-            if not choice:
-                raise AgentError("No model is chosen. Pick one with /model.") from None
-            window, effort = wanted.context_window or choice.context_window, wanted.effort or choice.effort
-            await self.switch_to(replace(choice, context_window=window, effort=effort))
+        await connect_or_choose(self)
 
     async def _run_slash_command(self, name: str, argument: str, text: str) -> None:
         if name not in COMMANDS:

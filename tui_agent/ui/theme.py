@@ -1,12 +1,17 @@
 """The two themes, and the colours that the panes draw with in whichever theme is on."""
 
+import os
 import re
 from collections.abc import Mapping
+from typing import Any
 
 from rich.style import Style
 from rich.terminal_theme import TerminalTheme
+from textual.app import App
 from textual.color import Color
 from textual.theme import Theme
+
+from tui_agent.storage import load_state, save_state
 
 DARK = Theme(
     "dusk",
@@ -44,7 +49,26 @@ TINTS = {
 }
 
 
-def terminal_colours(theme: Theme) -> TerminalTheme:
+def wants_no_colour() -> bool:
+    return bool(os.getenv("NO_COLOR"))
+
+
+def dress(app: App[Any]) -> None:
+    """Gives the app our themes, and starts it in the one that was last picked."""
+    app.register_theme(DARK)
+    app.register_theme(LIGHT)
+    app.set_reactive(App.ansi_theme_dark, _terminal_colours(DARK))  # Assigning it would parse the CSS again.
+    app.set_reactive(App.ansi_theme_light, _terminal_colours(LIGHT))
+    chosen = NO_COLOUR if wants_no_colour() else load_state("theme").get("name")
+    app.theme = chosen if chosen in app.available_themes else DARK.name
+
+
+def remember(theme: Theme) -> None:
+    if not wants_no_colour() and theme.name != load_state("theme").get("name", DARK.name):
+        save_state("theme", {"name": theme.name})
+
+
+def _terminal_colours(theme: Theme) -> TerminalTheme:
     """The sixteen colours of a command's output, to match the theme."""
     dark, light = (theme.panel, theme.foreground) if theme.dark else (theme.foreground, "#7b7d84")
     hues = (theme.error, theme.success, theme.warning, theme.primary, theme.accent, theme.secondary)

@@ -33,7 +33,7 @@ class Access:
 
     def locate(self, name: str) -> Path:
         """The file that a command would reach by this name, with its links resolved."""
-        path = self.project / os.path.expanduser(name)  # noqa: PTH111 - Path's version raises on an unknown user.
+        path = self.project / os.path.expanduser(name)  # Path's version raises on an unknown user.
         return Path(os.path.realpath(self.sandbox.on_host(path) if self.sandbox else path))
 
     def label(self, path: Path) -> str:

@@ -102,7 +102,7 @@ def apply(steps: list[Step], project: Path, kept_folders: Iterable[str]) -> None
 
 def _data(path: Path) -> bytes | None:
     if path.is_symlink():
-        return os.readlink(os.fsencode(path))  # noqa: PTH115 - Path would tidy the target.
+        return os.readlink(os.fsencode(path))  # Path would tidy the target.
     return path.read_bytes() if path.is_file() else None
 
 
@@ -113,7 +113,7 @@ def _put(path: Path, version: Version, is_same_mode: bool) -> None:
         Path(folder).rmdir()
     if version.mode == LINK:
         path.parent.mkdir(parents=True, exist_ok=True)
-        os.symlink(version.data, os.fsencode(path))  # noqa: PTH211
+        os.symlink(version.data, os.fsencode(path))
         return
     # A file that is there keeps its mode, unless the turn changed that.
     replace_file(path, version.data, None if path.exists() and is_same_mode else stat.S_IMODE(int(version.mode, 8)))

@@ -1,20 +1,47 @@
 """Walks the user from nothing to an endpoint with a model."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.app import App
 
 from tui_agent.config import remembered, values
 from tui_agent.config.resolve import with_known_key
 from tui_agent.errors import AgentError
+from tui_agent.events import Notice, Progress
 from tui_agent.providers import discovery
 from tui_agent.providers.failures import BadKey
+from tui_agent.providers.probe import ModelNeeded
 from tui_agent.providers.transport import Unreachable
 from tui_agent.settings import DEFAULT_LOCAL_MODEL, Endpoint, Settings
 from tui_agent.ui.dialogs.picker import Item, Picker, Question
 
+if TYPE_CHECKING:
+    from tui_agent.ui.driver import Driver
+
 BY_URL = Endpoint(name="by URL")
+
+
+async def connect_or_choose(driver: "Driver") -> None:
+    """Connects as the settings say, and asks only for what they leave open."""
+    driver.emit(Progress("Connecting"))
+    try:
+        await driver.agent.connect()
+    except ModelNeeded:
+        driver.emit(Progress("Choosing a model"))
+        app, wanted = driver.app, driver.agent.endpoint
+        choice = await (choose_among(app, wanted) if wanted.url else choose_model(app, driver.agent.settings, wanted))
+        if not choice:
+            raise AgentError("No model is chosen. Pick one with /model.") from None
+        window, effort = wanted.context_window or choice.context_window, wanted.effort or choice.effort
+        await switch_to(driver, replace(choice, context_window=window, effort=effort))
+
+
+async def switch_to(driver: "Driver", endpoint: Endpoint) -> None:
+    driver.emit(Progress("Connecting"))
+    server = (await driver.agent.connect(endpoint)).server
+    remembered.remember(endpoint)
+    driver.emit(Notice(f"Using {server.model} on {'this machine' if endpoint.local else endpoint.host}."))
 
 
 async def choose_model(app: App[Any], settings: Settings, current: Endpoint) -> Endpoint | None:

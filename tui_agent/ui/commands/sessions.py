@@ -91,6 +91,6 @@ async def export(driver: "Driver", name: str) -> None:
     from tui_agent.sessions.export import export
 
     session = driver.agent.session
-    path = Path(driver.agent.settings.project, os.path.expanduser(name or f"{session.name}.md"))  # noqa: PTH111
+    path = Path(driver.agent.settings.project, os.path.expanduser(name or f"{session.name}.md"))
     export(session.messages, session.name, path)
     driver.emit(Notice(f"Wrote {path}"))

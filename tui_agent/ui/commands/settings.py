@@ -20,14 +20,14 @@ MODE_NOTES = {
 
 async def model(driver: "Driver", name: str) -> None:
     """Switch model or provider"""
-    from tui_agent.ui.commands.model_choice import choose_model
+    from tui_agent.ui.commands.model_choice import choose_model, switch_to
 
     settings, current = driver.agent.settings, driver.agent.endpoint
     named = next((endpoint for endpoint in settings.endpoints if name and endpoint.name == name), None)
     if name and not named:
         named = replace(current, model=name, local=None, context_window=None)
     if choice := named or await choose_model(driver.app, settings, current):
-        await driver.switch_to(choice)
+        await switch_to(driver, choice)
 
 
 async def mode(driver: "Driver", name: str) -> None:

@@ -35,11 +35,18 @@ def highlight(code: str, language: str) -> list[list[Fragment]]:
 
 
 @lru_cache(maxsize=64)
-def language_of(path: str) -> str:
-    from pygments.lexers import find_lexer_class_for_filename
+def language_of(name: str) -> str:
+    """Pygments' own lookup compiles a thousand patterns and scans for plug-ins, which holds up the screen."""
+    suffix = name.rpartition(".")[2]
+    fitting = [alias for alias, patterns in _languages().items() if name in patterns or f"*.{suffix}" in patterns]
+    return suffix if suffix in fitting else next(iter(fitting), "")
 
-    lexer = find_lexer_class_for_filename(path)
-    return str(lexer.aliases[0]) if lexer and lexer.aliases else ""
+
+@cache
+def _languages() -> dict[str, tuple[str, ...]]:
+    from pygments.lexers import get_all_lexers
+
+    return {alias: patterns for _, aliases, patterns, _ in get_all_lexers(plugins=False) for alias in aliases}
 
 
 def _by_line(tokens: Iterable[Fragment]) -> list[list[Fragment]]:
@@ -58,12 +65,8 @@ def _by_line(tokens: Iterable[Fragment]) -> list[list[Fragment]]:
 @lru_cache(maxsize=64)
 def _lexer(language: str) -> Any:
     from pygments.lexers import get_lexer_by_name
-    from pygments.util import ClassNotFound
 
-    try:
-        return get_lexer_by_name(language) if language else None
-    except ClassNotFound:
-        return None
+    return get_lexer_by_name(language) if language in _languages() else None
 
 
 @cache

@@ -14,7 +14,6 @@ from tui_agent.text import byte_size, count, duration, one_line
 
 if TYPE_CHECKING:
     from tui_agent.ui.driver import Driver
-    from tui_agent.workspace.command import Command
 
 KEY_ORDER = {"escape": -1, "m": 1, "ctrl+t": 2, "ctrl+o": 3, "ctrl+g": 4, "ctrl+q": 5, "ctrl+p": 6, "f1": 7}
 SETTLE = 0.1  # Seconds. States that pass quicker than this are not worth drawing.
@@ -39,9 +38,9 @@ class Queue(Widget):
 class StatusLine(Widget):
     """What the agent is doing and for how long, the model, and the mode. It is also the screen's only clock."""
 
-    def __init__(self, driver: "Driver", live: Callable[[], dict[int, "Command"]], on_tick: Callable[[], None]) -> None:
+    def __init__(self, driver: "Driver", on_tick: Callable[[], None]) -> None:
         super().__init__()
-        self._driver, self._live, self._on_tick = driver, live, on_tick
+        self._driver, self._live, self._on_tick = driver, driver.live_commands, on_tick
         self._activity = "Starting"
         self._retry_at = 0.0
         self._argument_size = 0

@@ -1,0 +1,62 @@
+"""The panes together: what each of them hears of, and which of them are in view."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.widget import Widget
+
+from tui_agent.events import ContextUsed, Event, Rewound
+from tui_agent.messages import Fate, Message, runs_in
+from tui_agent.ui.panes.conversation import ConversationPane
+from tui_agent.ui.panes.meter import Meter
+from tui_agent.ui.panes.output import OutputPane
+
+if TYPE_CHECKING:
+    from tui_agent.context.conversation import Conversation
+    from tui_agent.ui.panes.context import ContextPane
+    from tui_agent.workspace.command import Command
+
+
+class Deck(Container):
+    def __init__(self, folder: str, live_commands: Callable[[], dict[int, "Command"]]) -> None:
+        super().__init__(id="panes")
+        self.conversation = ConversationPane(folder)
+        self.output = OutputPane(live_commands)
+        self._meter = Meter()
+        self._items: ContextPane | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (self.conversation, self.output, self._meter)
+
+    def load(self, messages: Sequence[Message], fates: Mapping[int, Fate]) -> None:
+        self.conversation.transcript.load(messages, fates)
+        self.output.load(runs_in(messages))
+        for run in self.output.runs:
+            self.conversation.transcript.update_run(run)
+        self.conversation.action_follow()
+
+    def follow(self, event: Event) -> None:
+        self.conversation.transcript.apply(event)
+        self.conversation.changed()
+        self.output.follow(event)
+        if isinstance(event, Rewound):
+            self.conversation.action_follow()
+        elif isinstance(event, ContextUsed):
+            self._meter.show(event)
+            if self._items and self._items.display:
+                self._items.changed()
+
+    async def context_pane(self, conversation: Callable[[], "Conversation"]) -> "ContextPane":
+        """Made when it is first opened."""
+        from tui_agent.ui.panes.context import ContextPane
+
+        if not self._items:
+            self._items = ContextPane(conversation)
+            await self.mount(self._items, after=self.output)
+        return self._items
+
+    def bring_into_view(self, visited: Widget) -> None:
+        """The context pane takes the output pane's place while it is visited."""
+        self.set_class(visited is self._items, "-with-items")
