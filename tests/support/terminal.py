@@ -46,6 +46,13 @@ class Terminal:
     async def shows(self, text):
         await until(lambda: text in self.text, lambda: self.text)
 
+    async def redrawn(self):
+        """The screen of a terminal that was not being emulated."""
+        self._emulates = True
+        termios.tcsetwinsize(self.master, (self._screen.lines, self._screen.columns))
+        await asyncio.sleep(1)
+        return self.text
+
     async def exit_code(self):
         await until(lambda: self.process.poll() is not None, lambda: self.text)
         await asyncio.sleep(0.05)

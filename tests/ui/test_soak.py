@@ -13,6 +13,7 @@ from tests.support.system import until
 from tests.support.terminal import Terminal
 
 TURNS = int(os.getenv("SOAK_TURNS", "25"))
+ESCAPE, SELECT_ALL = "\x1b[27u", "\x1b[18~"
 KEYS = [
     "\x1b",
     "y\r",
@@ -55,6 +56,19 @@ def random_reply(rng, request):
     )
 
 
+async def send(terminal, server, text):
+    """Whatever the random keys left open, Esc must lead back to a prompt that works."""
+    for _ in range(20):
+        for keys in (ESCAPE, ESCAPE, ESCAPE, f"{SELECT_ALL}{text}\r"):
+            terminal.type(keys)
+            await asyncio.sleep(0.015)
+        for _ in range(50):
+            if any(text.encode() in request.raw for request in server.requests):
+                return
+            await asyncio.sleep(0.01)
+    pytest.fail(f"{text} never reached the server:\n{await terminal.redrawn()}")
+
+
 @pytest.mark.timeout(TURNS * 3)
 async def test_random_keys_and_a_bad_server_break_nothing(server):
     rng, replies = random.Random(1), random.Random(2)
@@ -65,16 +79,13 @@ async def test_random_keys_and_a_bad_server_break_nothing(server):
         app, samples = psutil.Process(terminal.process.pid), []
         for turn in range(TURNS):
             terminal.raw.clear()
-            terminal.type(f"turn {turn}\r")
+            await send(terminal, server, f"turn {turn}")
             for _ in range(3):
                 await asyncio.sleep(rng.uniform(0, 0.08))
                 terminal.type(rng.choice(KEYS))
             if rng.random() < 0.2:
                 termios.tcsetwinsize(terminal.master, (rng.randint(5, 60), rng.randint(10, 200)))
             await asyncio.sleep(0.05)
-            for _ in range(2):
-                terminal.type("\x1b[27u")
-                await asyncio.sleep(0.02)
             assert terminal.process.poll() is None, terminal.raw[-500:]
             samples.append((app.num_fds(), app.memory_info().rss // 1_000_000))
             del server.requests[:-1]
@@ -83,6 +94,5 @@ async def test_random_keys_and_a_bad_server_break_nothing(server):
 
         assert await terminal.exit_code() == 0
     print("descriptors and MB:", samples[:: max(1, TURNS // 10)], "requests:", server.count)
-    assert server.count > TURNS / 2
     assert min(fds for fds, _ in samples[-10:]) <= samples[0][0] + 10
     await until(lambda: not any(one.is_running() and one.status() != psutil.STATUS_ZOMBIE for one in descendants))

@@ -70,6 +70,9 @@ class Pager(Widget, Generic[K], can_focus=True):
         self.app.theme_changed_signal.subscribe(self, lambda _: self._restyle())
         self._restyle()
 
+    def on_unmount(self) -> None:
+        self.app.theme_changed_signal.unsubscribe(self)  # Or every closed dialog would stay in memory.
+
     def on_resize(self) -> None:
         self._painted = {}
         self.draw()
