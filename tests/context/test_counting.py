@@ -83,3 +83,14 @@ async def test_tiktoken_counts_for_a_server_that_does_not(make_agent, server):
     await agent.send("hello" + " world" * 999)
 
     await until(lambda: agent.conversation.tally.of(agent.session.messages[0]) == 1006)
+
+
+async def test_rebuilding_the_view_teaches_the_estimate_nothing_new(make_agent, server):
+    server.count_tokens = lambda request: len(request.raw) // 3
+    agent = make_agent()
+    for _ in range(2):
+        await agent.send("some plain words " * 50)
+    before = agent.conversation.tally.of(sample := User("more words " * 1000))
+    agent.conversation.rebuild()
+
+    assert agent.conversation.tally.of(sample) == before

@@ -1,5 +1,6 @@
 import hashlib
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -99,3 +100,15 @@ async def test_a_file_that_will_not_load_gives_the_servers_reason(make_agent, pr
 
     with pytest.raises(AgentError, match="invalid magic"):
         await make_agent(url=None, local=str(write(project / "m.gguf", "junk"))).connect()
+
+
+async def test_a_server_that_dies_later_is_not_blamed_on_the_url(make_agent, project, tmp_path, monkeypatch):
+    put_on_path(monkeypatch, tmp_path, SCRIPTED_LLAMA_SERVER)
+    agent = make_agent(url=None, local=str(write(project / "m.gguf", "GGUF")))
+    await agent.connect()
+    (pid,) = await pids_in(project / "pids", 1)
+    os.kill(pid, signal.SIGKILL)
+    await until(lambda: not is_alive(pid))
+
+    with pytest.raises(AgentError, match="/model starts it again"):
+        await agent.send("go")

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.server import Raw
 from tests.support.system import unused_url
+from tui_agent.config import remembered
 from tui_agent.errors import AgentError, UsageError
 from tui_agent.providers import discovery
 from tui_agent.providers.server import Window
@@ -96,3 +97,11 @@ async def test_a_model_name_alone_finds_its_local_server(make_agent, server, mon
     monkeypatch.setattr(discovery, "LOCAL_SERVERS", (Endpoint(unused_url()), Endpoint(server.origin)))
 
     assert (await make_agent(url=None, model="mock").send("go")).text == "done"
+
+
+async def test_a_local_server_is_sent_the_key_that_was_saved_for_it(make_agent, server, monkeypatch):
+    monkeypatch.setattr(discovery, "LOCAL_SERVERS", (Endpoint(server.origin),))
+    remembered.remember_key(Endpoint(server.origin, "saved"))
+    await make_agent(url=None, model="mock").send("go")
+
+    assert {headers["authorization"] for headers in server.seen_headers} == {"Bearer saved"}

@@ -166,3 +166,18 @@ async def test_reused_ids_and_odd_names_are_made_acceptable_to_the_next_provider
 
     assert len({turn.id for turn in server.last.turns if turn.kind == "call"}) == 2
     assert b"<|" not in server.last.raw
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "The `reasoning_content` in the thinking mode must be passed back to the API.",
+        "thinking is enabled but reasoning_content is missing in assistant tool call message at index 2",
+        "Missing `reasoning_content` field in the assistant message at message index 2.",
+    ],
+)
+async def test_a_gateway_that_asks_for_reasoning_content_gets_it_on_every_reply(make_agent, server, refusal):
+    server.script(Say("", ["true"]), Raw(refusal.encode(), 400), "done")
+
+    assert (await make_agent().send("go")).text == "done"
+    assert [m["reasoning_content"] for m in server.last.body["messages"] if m["role"] == "assistant"] == [""]

@@ -38,11 +38,11 @@ class Tally:
             self.add(message, message in trusted)
 
     def add(self, message: Message, is_trusted: bool = True) -> None:
-        before = self._by_kind.total()
+        before, is_new = self._by_kind.total(), message not in self._counts
         self._messages.append(message)
         self._by_kind[kind_of(message)] += self._count(message)
         if is_trusted and isinstance(message, Reply) and message.usage and message.usage.input:
-            if self._anchor and self._anchored is not None and message.usage.input > self._anchor[0]:
+            if is_new and self._anchor and self._anchored is not None and message.usage.input > self._anchor[0]:
                 self._compared[0] += message.usage.input - self._anchor[0]
                 self._compared[1] += before - self._anchor[1]
             self._anchor = message.usage.input + message.usage.output, self._by_kind.total()

@@ -22,7 +22,8 @@ class Chat(Wire):
         self._is_mistral = host.endswith(".mistral.ai")
         self._is_openrouter = host == "openrouter.ai"
         # DeepSeek and Kimi want the field on every reply. Groq rejects it, and never sends it.
-        self._always_reasons = bool(re.search(r"\.(deepseek|moonshot|kimi)\.\w+$", host))
+        is_known_to = re.search(r"\.(deepseek|moonshot|kimi)\.\w+$", host)
+        self._always_reasons = bool(is_known_to or "replies_without_reasoning" in server.lacks)
 
     def envelope(self, prompt: Prompt) -> Json:
         reports_usage = "stream_options" not in self.server.lacks and not self._is_mistral
@@ -58,7 +59,7 @@ class Chat(Wire):
         message |= present(tool_calls=calls, reasoning_details=opaque.get("reasoning_details"))
         self._always_reasons |= opaque.get("reasoning_field") == "reasoning_content"
         if self._always_reasons:
-            message["reasoning_content"] = ""
+            message["reasoning_content"] = "" if is_foreign else reply.reasoning
         if field := opaque.get("reasoning_field"):
             message[field] = reply.reasoning
         answers = [

@@ -35,7 +35,7 @@ async def _local_server_with(wanted: Endpoint) -> Endpoint:
     everything = await local_models()
     found = [one for one in everything if not wanted.model or one.model in (wanted.model, f"{wanted.model}:latest")]
     if wanted.model and found:
-        return replace(wanted, url=found[0].url, model=found[0].model)
+        return replace(wanted, url=found[0].url, key=found[0].key, model=found[0].model)
     names = one_line(", ".join(str(one.model) for one in everything), 300)
     choice = f"Name one of these with --model: {names}. Or use" if names else "No local server was found. Use"
     raise ModelNeeded(f"No model is chosen. {choice} --url or --local, or run tui-agent without -p to pick one.")

@@ -5,6 +5,7 @@ import contextlib
 import os
 from dataclasses import replace
 
+from tui_agent.config.resolve import with_known_key
 from tui_agent.errors import AgentError
 from tui_agent.providers.probe import Probe
 from tui_agent.providers.transport import Transport
@@ -32,7 +33,7 @@ async def local_models() -> list[Endpoint]:
     async def look(server: Endpoint) -> list[Endpoint]:
         with contextlib.suppress(AgentError, TimeoutError):
             async with asyncio.timeout(PATIENCE):
-                return await models_at(server)
+                return await models_at(with_known_key(server))
         return []
 
     return [model for found in await asyncio.gather(*map(look, LOCAL_SERVERS)) for model in found]

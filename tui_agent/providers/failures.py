@@ -36,6 +36,7 @@ REFUSALS: dict[Feature, str] = {
     "tools": r"does not support tools|enable-auto-tool-choice|requires --jinja|that support tool use",
     "images": r"\bimages?(\b|_url)|multimodal|\bvision\b",
     "stream_options": r"stream_options",
+    "replies_without_reasoning": r"reasoning_content.{0,30}(must be passed|is missing)|missing .?reasoning_content",
     "old_thinking": r"bound to a different conversation|invalid .?signature.? in .?thinking|invalid_encrypted_content",
 }
 

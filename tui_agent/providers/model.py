@@ -42,7 +42,7 @@ class Model:
         self.server = server
         self._transport = transport
         self._emit = emit
-        self._wire = WIRES[server.api](server)
+        self._wire, self._known_lacks = WIRES[server.api](server), set(server.lacks)
         self._stand_ins: dict[Message, Message] = {}  # What is sent in place of a message that the server refuses.
 
     def sibling(self, emit: Emit) -> "Model":
@@ -52,7 +52,8 @@ class Model:
     async def ask(self, prompt: Prompt, if_too_long: "Shrink | None" = None) -> Reply:
         retries, started = 0, time.monotonic()
         while True:
-            known_lacks = set(self.server.lacks)  # A sub-agent may learn of one while this request is out.
+            if self._known_lacks != self.server.lacks:  # Sub-agents add to them too. A wire encodes a message once.
+                self._wire, self._known_lacks = WIRES[self.server.api](self.server), set(self.server.lacks)
             try:
                 return await self._request(prompt)
             except ContextOverflow as overflow:
@@ -63,7 +64,11 @@ class Model:
                 prompt = smaller
             except ServerError as error:
                 log.debug("failed: %s", error)
-                if error.refused and error.refused not in known_lacks and self._work_around(error.refused, prompt):
+                if (
+                    error.refused
+                    and error.refused not in self._known_lacks
+                    and self._work_around(error.refused, prompt)
+                ):
                     continue
                 retries += not (error.is_loading and time.monotonic() - started < LOADING_PATIENCE)
                 await self._wait_to_retry(error, retries)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from tui_agent.settings import Endpoint
 
-Feature = Literal["tools", "freeform_tools", "images", "stream_options", "old_thinking"]
+Feature = Literal["tools", "freeform_tools", "images", "stream_options", "old_thinking", "replies_without_reasoning"]
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,8 @@ class Transport:
         try:
             yield
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            if self._endpoint.local:
+                raise Unreachable("The model on this machine has stopped. /model starts it again.") from None
             cause = "" if "connection attempts failed" in str(error) else f" ({reason(error)})"
             raise Unreachable(
                 f"Cannot connect to {self._endpoint.origin}{cause}. Start the server, or check --url.",

@@ -47,7 +47,9 @@ async def switch_to(driver: "Driver", endpoint: Endpoint) -> None:
 async def choose_model(app: App[Any], settings: Settings, current: Endpoint) -> Endpoint | None:
     found = await discovery.local_models()
     servers = [*settings.endpoints, *discovery.services_with_keys()]
-    if current.url and current.origin not in {other.origin for other in (*found, *servers)}:
+    if current.local:
+        servers.insert(0, replace(current, name="Start again on this machine"))
+    elif current.url and current.origin not in {other.origin for other in (*found, *servers)}:
         servers.insert(0, replace(current, model=None))
     items = [Item(model, str(model.model), f"{model.name} on {model.host}") for model in found]
     items += [
