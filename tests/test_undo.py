@@ -11,7 +11,7 @@ from tests.support.system import write
 from tui_agent import undo as undoing
 from tui_agent.errors import AgentError
 from tui_agent.events import Notice
-from tui_agent.workspace import snapshots
+from tui_agent.workspace.checkpoints import snapshots
 
 
 def state_of(folder):

@@ -5,8 +5,8 @@ import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import replace
 
-from tui_agent.context.attachments import with_attachments
 from tui_agent.context.conversation import Conversation
+from tui_agent.context.knowledge.attachments import with_attachments
 from tui_agent.errors import AgentError, UsageError
 from tui_agent.events import FrontEnd, Notice
 from tui_agent.loop import run_turn
@@ -19,7 +19,7 @@ from tui_agent.settings import Endpoint, Settings
 from tui_agent.storage import memory_file
 from tui_agent.tools.gate import Gate
 from tui_agent.workbench import Workbench
-from tui_agent.workspace.rules import Rules
+from tui_agent.workspace.permissions.rules import Rules
 
 
 class Agent:
@@ -143,7 +143,7 @@ class Agent:
         return message if self.settings.bare or not memory_file().exists() else self._with_memories(message)
 
     def _with_memories(self, message: User) -> User:
-        from tui_agent.context.memory import Memories
+        from tui_agent.context.knowledge.memory import Memories
 
         sent = (one for one in (*self.session.messages, *self.conversation.queued) if isinstance(one, User))
         already = {memory.id for one in sent for memory in one.memories}

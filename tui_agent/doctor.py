@@ -13,7 +13,7 @@ from tui_agent.settings import Settings
 from tui_agent.storage import FOLDERS
 from tui_agent.text import visible
 from tui_agent.version import VERSION
-from tui_agent.workspace.access import Access
+from tui_agent.workspace.permissions.access import Access
 
 WINDOW_SOURCES = {"setting": "as set", "server": "from the server", "table": "from a table", "guess": "a guess"}
 

@@ -10,7 +10,7 @@ from tui_agent.events import Approval, FrontEnd
 from tui_agent.messages import Checkpoint, Reply, Result, User
 from tui_agent.sessions.records import Entry
 from tui_agent.text import count, one_line
-from tui_agent.workspace import restore
+from tui_agent.workspace.checkpoints import restore
 
 PREVIEWED = 200
 

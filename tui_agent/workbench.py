@@ -7,9 +7,9 @@ from typing import Any
 
 from tui_agent.config.values import did_you_mean
 from tui_agent.context.conversation import Conversation
-from tui_agent.context.instructions import instructions_for
-from tui_agent.context.skills import find_skills
-from tui_agent.context.tokenizer import Tokenizer
+from tui_agent.context.counting.tokenizer import Tokenizer
+from tui_agent.context.knowledge.instructions import instructions_for
+from tui_agent.context.knowledge.skills import find_skills
 from tui_agent.errors import AgentError, UsageError
 from tui_agent.events import FrontEnd, Inner, Progress
 from tui_agent.loop import run_turn
@@ -30,10 +30,10 @@ from tui_agent.tools.remember import Remember
 from tui_agent.tools.task import Task
 from tui_agent.tools.tool import Tool, Workplace
 from tui_agent.tools.toolbox import Toolbox
-from tui_agent.workspace.access import Access
-from tui_agent.workspace.logs import logs_root
-from tui_agent.workspace.shell import Shell
-from tui_agent.workspace.tracker import Tracker
+from tui_agent.workspace.checkpoints.tracker import Tracker
+from tui_agent.workspace.commands.logs import logs_root
+from tui_agent.workspace.commands.shell import Shell
+from tui_agent.workspace.permissions.access import Access
 
 OUTCOME_UNKNOWN = "The agent was killed before this call returned. It may or may not have run: check before repeating."
 MAIN_AGENT_ONLY = ("task", "remember")

@@ -15,7 +15,7 @@ from tests.support.server import Say, call, tool
 from tests.support.system import write
 from tui_agent.agent import Agent
 from tui_agent.config.resolve import load_settings
-from tui_agent.context.memory import Memories
+from tui_agent.context.knowledge.memory import Memories
 from tui_agent.events import ContextUsed, Requesting
 
 

@@ -7,7 +7,7 @@ import pytest
 from tests.support.long_task import LongTask
 from tests.support.server import APIS, Raw, Say, run
 from tests.support.system import until
-from tui_agent.context.compaction import compact
+from tui_agent.context.shrinking.compaction import compact
 from tui_agent.errors import AgentError
 
 

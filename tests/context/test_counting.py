@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.server import run
 from tests.support.system import until
-from tui_agent.context.tokenizer import VOCABULARY_FILE, Tokenizer
+from tui_agent.context.counting.tokenizer import VOCABULARY_FILE, Tokenizer
 from tui_agent.messages import User
 
 needs_vocabulary = pytest.mark.skipif(

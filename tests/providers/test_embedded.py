@@ -12,7 +12,7 @@ from tests.support.system import is_alive, pids_in, until, write
 from tests.support.terminal import Terminal
 from tui_agent.errors import AgentError
 from tui_agent.events import Progress
-from tui_agent.providers.download import model_file
+from tui_agent.providers.local.download import model_file
 
 WEIGHTS = bytes(range(256)) * 1000
 FILE = "/storage/weights"

@@ -9,7 +9,7 @@ from tests.support.front_end import YES
 from tests.support.server import APIS, ModelServer, Raw, Say, run, sse
 from tui_agent.events import Notice
 from tui_agent.messages import Call, Prompt, Reply, Result, User
-from tui_agent.providers.chat import Chat
+from tui_agent.providers.protocols.chat import Chat
 from tui_agent.providers.server import Server
 from tui_agent.settings import Endpoint
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.support.front_end import NO, YES
 from tests.support.server import APIS, tool
 from tests.support.system import write
-from tui_agent.workspace import edits
+from tui_agent.workspace.files import edits
 
 
 @pytest.mark.parametrize(

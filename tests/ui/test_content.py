@@ -15,8 +15,8 @@ from tui_agent.ui.content.entry_list import EntryList
 from tui_agent.ui.paging.document import Needle
 from tui_agent.ui.paging.lines import styled, wrap
 from tui_agent.ui.paging.viewport import Viewport
-from tui_agent.workspace.diffs import unified
-from tui_agent.workspace.output import Output
+from tui_agent.workspace.commands.output import Output
+from tui_agent.workspace.files.diffs import unified
 
 BITS = [
     "\n",

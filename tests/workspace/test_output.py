@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tui_agent.text import without_escapes
-from tui_agent.workspace.output import LiveOutput, Output
+from tui_agent.workspace.commands.output import LiveOutput, Output
 
 
 def written(*chunks):

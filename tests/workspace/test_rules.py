@@ -6,7 +6,7 @@ import pytest
 from tests.support.front_end import NO
 from tests.support.server import run
 from tui_agent.events import Decision
-from tui_agent.workspace.rules import Rules
+from tui_agent.workspace.permissions.rules import Rules
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Callable
 
-from tui_agent.context import compaction
-from tui_agent.context.spending import Spending
-from tui_agent.context.tally import Tally
-from tui_agent.context.tokenizer import Tokenizer
+from tui_agent.context.counting.spending import Spending
+from tui_agent.context.counting.tally import Tally
+from tui_agent.context.counting.tokenizer import Tokenizer
+from tui_agent.context.shrinking import compaction
 from tui_agent.context.view import View, sendable, view_of
 from tui_agent.errors import AgentError
 from tui_agent.events import ContextUsed, Emit, Marked, Recorded, Rewound

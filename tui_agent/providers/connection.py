@@ -14,7 +14,7 @@ from tui_agent.text import one_line
 async def connect(endpoint: Endpoint, front_end: FrontEnd, cleanup: contextlib.AsyncExitStack) -> Model:
     """Closing `cleanup` closes the connection, and ends the embedded server if there is one."""
     if endpoint.local:
-        from tui_agent.providers.embedded import EmbeddedServer
+        from tui_agent.providers.local.embedded import EmbeddedServer
 
         embedded = EmbeddedServer()
         cleanup.callback(embedded.stop)

@@ -11,15 +11,15 @@ from dataclasses import replace
 from tui_agent.debug import log
 from tui_agent.events import Emit, Notice, Requesting, Retrying
 from tui_agent.messages import Interrupted, Json, Message, Prompt, Reply, Result, User
-from tui_agent.providers import fenced
-from tui_agent.providers.anthropic import Anthropic
-from tui_agent.providers.chat import Chat
 from tui_agent.providers.failures import ContextOverflow, ServerError, failure
-from tui_agent.providers.ollama import Ollama
-from tui_agent.providers.responses import Responses
+from tui_agent.providers.protocols import fenced
+from tui_agent.providers.protocols.anthropic import Anthropic
+from tui_agent.providers.protocols.chat import Chat
+from tui_agent.providers.protocols.ollama import Ollama
+from tui_agent.providers.protocols.responses import Responses
+from tui_agent.providers.protocols.wire import Draft, Wire
 from tui_agent.providers.server import Feature, Server, Window
 from tui_agent.providers.transport import Transport
-from tui_agent.providers.wire import Draft, Wire
 from tui_agent.text import duration
 
 WIRES: dict[str, type[Wire]] = {"chat": Chat, "responses": Responses, "anthropic": Anthropic, "ollama": Ollama}

@@ -8,7 +8,7 @@ from pydantic import Field
 from tui_agent.events import Approval
 from tui_agent.messages import Result, ToolSpec
 from tui_agent.tools.tool import Action, Arguments, Tool, ToolError
-from tui_agent.workspace.shell import DEFAULT_TIMEOUT
+from tui_agent.workspace.commands.shell import DEFAULT_TIMEOUT
 
 CONFINED = " It is sandboxed: no network, and only the project (not .git) and $TMPDIR are writable."
 

@@ -14,9 +14,9 @@ from tui_agent.messages import Result
 from tui_agent.text import byte_size, count, well_formed
 from tui_agent.tools.read import EDIT_LIMIT
 from tui_agent.tools.tool import Action, Arguments, PathText, Tool, ToolError
-from tui_agent.workspace import edits
-from tui_agent.workspace.diffs import unified
-from tui_agent.workspace.files import fingerprint, open_regular, replace_file
+from tui_agent.workspace.files import edits
+from tui_agent.workspace.files.diffs import unified
+from tui_agent.workspace.files.disk import fingerprint, open_regular, replace_file
 
 
 class FileArguments(Arguments):

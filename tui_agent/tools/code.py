@@ -17,8 +17,8 @@ from tui_agent.text import well_formed
 from tui_agent.tokens import cut_short
 from tui_agent.tools.tool import Action, Arguments, Tool, Workplace
 from tui_agent.tools.toolbox import Toolbox
-from tui_agent.workspace.excerpt import excerpt
-from tui_agent.workspace.output import Output
+from tui_agent.workspace.commands.excerpt import excerpt
+from tui_agent.workspace.commands.output import Output
 
 SECONDS, MEMORY, MOST_CALLS = 30, 256_000_000, 2000  # The seconds count only the script's own work.
 SCRIPT_TOKEN_LIMIT = 1_250_000  # Enough for a file of 10 MB.

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tui_agent.errors import AgentError
 from tui_agent.events import Approval, Decision, FrontEnd, Notice
-from tui_agent.workspace.rules import Rules
+from tui_agent.workspace.permissions.rules import Rules
 
 
 class Gate:

@@ -6,15 +6,15 @@ from typing import BinaryIO
 
 from pydantic import Field
 
-from tui_agent.context.attachments import IMAGE_LIMIT, as_image
+from tui_agent.context.knowledge.attachments import IMAGE_LIMIT, as_image
 from tui_agent.errors import reason
 from tui_agent.events import Approval
 from tui_agent.messages import Result
 from tui_agent.text import byte_size, count
 from tui_agent.tokens import within_tokens
 from tui_agent.tools.tool import Action, Arguments, PathText, Tool, ToolError, Workplace
-from tui_agent.workspace.edits import as_shown, decode
-from tui_agent.workspace.files import fingerprint, open_regular
+from tui_agent.workspace.files.disk import fingerprint, open_regular
+from tui_agent.workspace.files.edits import as_shown, decode
 
 EDIT_LIMIT = 10_000_000  # A larger file can be read, but not changed by a tool.
 

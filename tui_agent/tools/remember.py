@@ -26,7 +26,7 @@ class Remember(Tool[RememberArguments]):
         self._origin = origin
 
     async def prepare(self, arguments: RememberArguments, call_id: str) -> Action:
-        from tui_agent.context.memory import Memories
+        from tui_agent.context.knowledge.memory import Memories
 
         memories, fact = Memories(self.place.access.project), " ".join(arguments.fact.split())
         files, is_users = [self.place.access.locate(name) for name in arguments.files], arguments.scope == "user"

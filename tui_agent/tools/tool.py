@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from tui_agent.events import Approval, Emit
 from tui_agent.messages import Json, Result, ToolSpec
-from tui_agent.workspace.access import Access
-from tui_agent.workspace.shell import Shell
-from tui_agent.workspace.tracker import Tracker
+from tui_agent.workspace.checkpoints.tracker import Tracker
+from tui_agent.workspace.commands.shell import Shell
+from tui_agent.workspace.permissions.access import Access
 
 NO_NUL = r"^[^\x00]+$"
 PathText = Annotated[str, Field(pattern=NO_NUL)]

@@ -21,7 +21,7 @@ from tui_agent.ui.outbox import Failed, Outbox, SessionOpened, WorkChanged
 if TYPE_CHECKING:
     from tui_agent.agent import Agent
     from tui_agent.ui.app import AgentApp
-    from tui_agent.workspace.command import Command
+    from tui_agent.workspace.commands.command import Command
 
 LONG_TURN = 10  # Seconds, after which the end of a turn is worth a bell.
 Work = Callable[[], Awaitable[None]]

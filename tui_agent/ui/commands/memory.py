@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 async def memory(driver: "Driver", query: str) -> None:
     """List, search, edit and forget memories"""
-    from tui_agent.context.memory import FADED, Memories, Memory
+    from tui_agent.context.knowledge.memory import FADED, Memories, Memory
     from tui_agent.ui.dialogs.picker import Item, Picker, Question
 
     def item(one: Memory) -> Item[Memory]:

@@ -80,7 +80,7 @@ async def fork(driver: "Driver", _: str) -> None:
 
 async def compact(driver: "Driver", focus: str) -> None:
     """Summarise the earlier work now; add words to say what matters"""
-    from tui_agent.context.compaction import compact
+    from tui_agent.context.shrinking.compaction import compact
 
     if not await compact(driver.agent.conversation, driver.agent.model or await driver.agent.connect(), focus):
         driver.emit(Notice("There is nothing to compact yet."))

@@ -8,7 +8,7 @@ from rich.ansi import AnsiDecoder
 
 from tui_agent.ui.paging.document import Needle
 from tui_agent.ui.paging.lines import Fragment, Line, styled
-from tui_agent.workspace.output import BLOCK, COLUMNS, Output
+from tui_agent.workspace.commands.output import BLOCK, COLUMNS, Output
 
 # A line is also cut at each multiple of SLICE that has no newline in the SLICE bytes before it. That rule gives
 # the same pieces whichever way they are reached.

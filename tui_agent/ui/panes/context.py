@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from textual.binding import Binding
 
-from tui_agent.context.tally import kind_of, text_of
+from tui_agent.context.counting.tally import kind_of, text_of
 from tui_agent.errors import AgentError
 from tui_agent.messages import Fate, Reply, Result, User
 from tui_agent.text import count, one_line

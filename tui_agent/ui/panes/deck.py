@@ -16,7 +16,7 @@ from tui_agent.ui.panes.output import OutputPane
 if TYPE_CHECKING:
     from tui_agent.context.conversation import Conversation
     from tui_agent.ui.panes.context import ContextPane
-    from tui_agent.workspace.command import Command
+    from tui_agent.workspace.commands.command import Command
 
 
 class Deck(Container):

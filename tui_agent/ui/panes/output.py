@@ -21,10 +21,10 @@ from tui_agent.ui.keyboard.keystrokes import keystroke
 from tui_agent.ui.paging.lines import Fragment, Row, cropped
 from tui_agent.ui.paging.pane import Pane
 from tui_agent.ui.workers import restart
-from tui_agent.workspace.output import Output
+from tui_agent.workspace.commands.output import Output
 
 if TYPE_CHECKING:
-    from tui_agent.workspace.command import Command
+    from tui_agent.workspace.commands.command import Command
 
 GO_TO_LINE = "line "
 NOTHING = Output(Path("/dev/null"))

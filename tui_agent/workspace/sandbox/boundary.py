@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Literal
 
 from tui_agent.errors import AgentError
-from tui_agent.workspace.access import Access
-from tui_agent.workspace.leader import Launch, Leader
-from tui_agent.workspace.secrets import credential_stores, is_secret_variable
+from tui_agent.workspace.commands.leader import Launch, Leader
+from tui_agent.workspace.permissions.access import Access
+from tui_agent.workspace.permissions.secrets import credential_stores, is_secret_variable
 
 Permission = Literal["hidden", "read", "write"]
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import psutil
 
-from tui_agent.workspace.access import Access
-from tui_agent.workspace.leader import Launch, Leader
+from tui_agent.workspace.commands.leader import Launch, Leader
+from tui_agent.workspace.permissions.access import Access
 from tui_agent.workspace.sandbox import spawner_child
 from tui_agent.workspace.sandbox.boundary import NoSandbox, Sandbox
 from tui_agent.workspace.sandbox.spawner import Spawner

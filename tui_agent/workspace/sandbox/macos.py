@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tui_agent.workspace.leader import Launch, Leader, start_unconfined
+from tui_agent.workspace.commands.leader import Launch, Leader, start_unconfined
 from tui_agent.workspace.sandbox.boundary import Sandbox
 
 # A later rule beats an earlier one.

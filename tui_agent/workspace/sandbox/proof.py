@@ -10,8 +10,8 @@ from pathlib import Path
 from tui_agent.errors import reason
 from tui_agent.storage import FOLDERS
 from tui_agent.text import one_line
-from tui_agent.workspace.access import Access
-from tui_agent.workspace.leader import Launch
+from tui_agent.workspace.commands.leader import Launch
+from tui_agent.workspace.permissions.access import Access
 from tui_agent.workspace.sandbox.boundary import NoSandbox, Sandbox
 from tui_agent.workspace.sandbox.linux import Bubblewrap
 from tui_agent.workspace.sandbox.macos import Seatbelt

@@ -8,7 +8,7 @@ import socket
 import struct
 from pathlib import Path
 
-from tui_agent.workspace.leader import Launch, Leader, start_unconfined
+from tui_agent.workspace.commands.leader import Launch, Leader, start_unconfined
 from tui_agent.workspace.sandbox.boundary import NoSandbox
 from tui_agent.workspace.sandbox.spawner_child import HELLO
 

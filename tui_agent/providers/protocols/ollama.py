@@ -1,7 +1,7 @@
 """Ollama's own API. Through its /v1 imitation, a long prompt is silently cut to 4,096 tokens."""
 
 from tui_agent.messages import Image, Json, Prompt, Reply, Result
-from tui_agent.providers.wire import Draft, DraftCall, Wire, function_of, present, usage_of
+from tui_agent.providers.protocols.wire import Draft, DraftCall, Wire, function_of, present, usage_of
 
 
 class Ollama(Wire):

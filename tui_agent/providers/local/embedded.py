@@ -12,8 +12,8 @@ from pathlib import Path
 
 from tui_agent.errors import AgentError, UsageError
 from tui_agent.events import FrontEnd, Progress
-from tui_agent.providers.download import model_file
 from tui_agent.providers.failures import ServerError
+from tui_agent.providers.local.download import model_file
 from tui_agent.providers.transport import Transport
 from tui_agent.settings import Endpoint
 from tui_agent.storage import FOLDERS, open_private

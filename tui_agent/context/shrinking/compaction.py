@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from tui_agent.context.chooser import Chooser
-from tui_agent.context.summary import summarise
+from tui_agent.context.shrinking.chooser import Chooser
+from tui_agent.context.shrinking.summary import summarise
 from tui_agent.events import Notice, Progress
 from tui_agent.providers.model import Model
 from tui_agent.text import count

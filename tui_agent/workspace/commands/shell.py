@@ -14,10 +14,10 @@ from tui_agent.errors import reason
 from tui_agent.events import Emit
 from tui_agent.messages import Interrupted, Result, Run, Status, User
 from tui_agent.text import byte_size, duration, one_line, well_formed
-from tui_agent.workspace import logs
-from tui_agent.workspace.command import Command
-from tui_agent.workspace.excerpt import excerpt
-from tui_agent.workspace.leader import Launch, start_unconfined
+from tui_agent.workspace.commands import logs
+from tui_agent.workspace.commands.command import Command
+from tui_agent.workspace.commands.excerpt import excerpt
+from tui_agent.workspace.commands.leader import Launch, start_unconfined
 
 if TYPE_CHECKING:
     from tui_agent.workspace.sandbox.boundary import Sandbox

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from tui_agent.messages import SHELL_TOOLS, Attachment, Call, Message, Prompt, Reply, Result, ToolSpec, User
-from tui_agent.providers.wire import new_call_id
+from tui_agent.providers.protocols.wire import new_call_id
 from tui_agent.text import fenced
 
 HOW_TO_RUN = (

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable
 
-from tui_agent.context.tokenizer import Tokenizer
+from tui_agent.context.counting.tokenizer import Tokenizer
 from tui_agent.messages import Message, Reply, Result, ToolSpec, User
 from tui_agent.tokens import estimate
 

@@ -1,7 +1,7 @@
 """Anthropic Messages."""
 
 from tui_agent.messages import Image, Json, Prompt, Reply, Result
-from tui_agent.providers.wire import Draft, DraftCall, Wire, present, usage_of
+from tui_agent.providers.protocols.wire import Draft, DraftCall, Wire, present, usage_of
 
 CACHED = {"type": "ephemeral"}
 DEFAULT_OUTPUT, MOST_OUTPUT = 8_192, 32_000

@@ -4,8 +4,8 @@ import hashlib
 import json
 
 from tui_agent.messages import Call, Image, Json, Prompt, Reply, Result, ToolSpec
+from tui_agent.providers.protocols.wire import Draft, DraftCall, Part, Wire, data_url, function_of, present, usage_of
 from tui_agent.providers.server import Server
-from tui_agent.providers.wire import Draft, DraftCall, Part, Wire, data_url, function_of, present, usage_of
 
 CALLS = ("function_call", "custom_tool_call")
 DELTAS: dict[str, Part] = {

@@ -11,8 +11,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from tui_agent.pacing import PAUSE, Pacer
-from tui_agent.workspace.leader import Launch, Start
-from tui_agent.workspace.output import COLUMNS, ROWS
+from tui_agent.workspace.commands.leader import Launch, Start
+from tui_agent.workspace.commands.output import COLUMNS, ROWS
 
 BATCH = 1 << 15  # Bytes to read before the event loop gets a turn.
 KERNEL_BUFFER = 1 << 18  # More than a terminal can hold unread.

@@ -1,6 +1,6 @@
 """Unified diffs, for people to read."""
 
-from tui_agent.workspace.edits import LINES, as_shown, changed_lines, decode
+from tui_agent.workspace.files.edits import LINES, as_shown, changed_lines, decode
 
 CONTEXT = 3
 

@@ -6,14 +6,14 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from tui_agent.context.skills import Skill
+from tui_agent.context.knowledge.skills import Skill
 from tui_agent.errors import UsageError
 from tui_agent.events import Emit, Notice
 from tui_agent.sessions.records import Instructions
 from tui_agent.settings import Settings
 from tui_agent.storage import FOLDERS, entry_named, read_text
 from tui_agent.text import well_formed
-from tui_agent.workspace.secrets import is_secret_file
+from tui_agent.workspace.permissions.secrets import is_secret_file
 
 
 def instructions_for(

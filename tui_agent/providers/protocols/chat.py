@@ -5,8 +5,8 @@ import re
 from tui_agent.messages import Image, Json, Prompt, Reply, Result
 from tui_agent.providers.failures import ContextOverflow
 from tui_agent.providers.framing import DONE
+from tui_agent.providers.protocols.wire import Draft, DraftCall, Wire, data_url, function_of, present, usage_of
 from tui_agent.providers.server import Server
-from tui_agent.providers.wire import Draft, DraftCall, Wire, data_url, function_of, present, usage_of
 
 CUT_SHORT = ("length", "content_filter", "model_length")
 UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Gemini's pass for others' calls.

@@ -14,7 +14,7 @@ from tui_agent.errors import AgentError, reason
 from tui_agent.events import Emit, Notice, Progress
 from tui_agent.messages import Change, Checkpoint
 from tui_agent.text import well_formed
-from tui_agent.workspace.snapshots import Snapshot, Store, TooLarge
+from tui_agent.workspace.checkpoints.snapshots import Snapshot, Store, TooLarge
 
 T = TypeVar("T")
 CLOCK_SLACK = 0.02  # A file's times come from a coarser clock than ours.

@@ -12,9 +12,9 @@ from urllib.parse import unquote_to_bytes
 from tui_agent.errors import AgentError, reason
 from tui_agent.messages import Change, Checkpoint
 from tui_agent.text import well_formed
-from tui_agent.workspace.diffs import unified
-from tui_agent.workspace.files import replace_file
-from tui_agent.workspace.snapshots import Store
+from tui_agent.workspace.checkpoints.snapshots import Store
+from tui_agent.workspace.files.diffs import unified
+from tui_agent.workspace.files.disk import replace_file
 
 LINK = "120000"
 

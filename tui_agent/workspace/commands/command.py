@@ -12,11 +12,11 @@ from tui_agent.errors import reason
 from tui_agent.events import CommandChanged, CommandWaiting, Emit
 from tui_agent.messages import Run
 from tui_agent.text import byte_size, without_escapes
-from tui_agent.workspace import logs
-from tui_agent.workspace.family import MARKER, Family
-from tui_agent.workspace.leader import Launch, Start
-from tui_agent.workspace.output import LiveOutput
-from tui_agent.workspace.terminal import Terminal
+from tui_agent.workspace.commands import logs
+from tui_agent.workspace.commands.family import MARKER, Family
+from tui_agent.workspace.commands.leader import Launch, Start
+from tui_agent.workspace.commands.output import LiveOutput
+from tui_agent.workspace.commands.terminal import Terminal
 
 TICK = 0.25
 STRAGGLER_WAIT = 0.2  # A process that ends this soon after its shell is no job.

@@ -18,7 +18,7 @@ from tui_agent.errors import AgentError, reason
 from tui_agent.messages import Change
 from tui_agent.storage import FOLDERS
 from tui_agent.text import byte_size, one_line
-from tui_agent.workspace.files import fingerprint
+from tui_agent.workspace.files.disk import fingerprint
 
 LARGEST_FILE = 10_000_000
 MOST_FILES, MOST_BYTES = 200_000, 1_000_000_000  # Of new content in one snapshot.

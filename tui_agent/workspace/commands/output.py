@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tui_agent.storage import open_private, write_all
-from tui_agent.workspace.redraw import Cursor
+from tui_agent.workspace.commands.redraw import Cursor
 
 ROWS, COLUMNS = 40, 120  # Of every command's terminal, so that the model gets the same output on any screen.
 BLOCK = 1 << 16

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from tui_agent.context.tally import text_of
+from tui_agent.context.counting.tally import text_of
 from tui_agent.errors import AgentError
 from tui_agent.events import Emit, Event, Notice, Retrying
 from tui_agent.messages import Interrupted, Message, Prompt, Reply, Usage, User

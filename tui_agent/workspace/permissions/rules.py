@@ -53,7 +53,7 @@ class Rules:
             self._store([other for other in self.for_project if other != rule])
 
     def judge(self, command: str) -> Verdict:
-        from tui_agent.workspace.bash_syntax import parts
+        from tui_agent.workspace.permissions.bash_syntax import parts
 
         rules = [_words(rule) for rule in (*self.for_session, *self.for_project)]
         found = parts(command)

@@ -1,6 +1,6 @@
 """Chooses what leaves the context, cheapest loss first. Pinned messages are never chosen."""
 
-from tui_agent.context.tally import Tally
+from tui_agent.context.counting.tally import Tally
 from tui_agent.context.view import View, stub
 from tui_agent.messages import Fate, Message, User, exchanges
 from tui_agent.sessions.history import History

@@ -1,0 +1,1 @@
+"""How many tokens the context holds, and what they have cost."""

@@ -1,0 +1,1 @@
+"""What the model is told beyond the conversation: instructions, skills, memories and attached files."""

@@ -1,0 +1,1 @@
+"""Makes room when the window is nearly full."""

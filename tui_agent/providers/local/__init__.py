@@ -1,0 +1,1 @@
+"""Downloads a model and serves it on this machine, for --local."""

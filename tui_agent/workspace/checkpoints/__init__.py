@@ -1,0 +1,1 @@
+"""What each turn did to the files, and the way back."""

@@ -1,0 +1,1 @@
+"""Reads, edits and compares files, byte for byte."""

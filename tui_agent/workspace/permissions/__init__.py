@@ -1,0 +1,1 @@
+"""What may run, be read or be written without asking."""
