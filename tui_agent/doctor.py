@@ -27,11 +27,12 @@ class Silent:
 
 
 async def examine(settings: Settings) -> int:
-    problems = 0
+    exit_code = 0
     async for name, finding in _findings(settings):
-        problems += isinstance(finding, AgentError) and name == "model server"
+        if isinstance(finding, AgentError) and name == "model server":
+            exit_code = 1
         print(visible(f"{name:20} {finding}"), flush=True)
-    return problems
+    return exit_code
 
 
 async def _findings(settings: Settings) -> AsyncIterator[tuple[str, object]]:

@@ -123,6 +123,7 @@ Event = (
     | Inner
 )
 Emit = Callable[[Event], None]
+Scope = Literal["session", "project"]  # Of an allow rule.
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +144,7 @@ class Decision:
     reason: str = ""  # Why not, for the model.
     edited: str | None = None  # The command to run instead.
     rule: str = ""
-    rule_scope: Literal["session", "project"] = "session"
+    rule_scope: Scope = "session"
 
 
 class FrontEnd(Protocol):

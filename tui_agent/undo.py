@@ -64,7 +64,9 @@ async def _restore(verb: str, turn: Sequence[Entry], project: Path, front_end: F
 
 def _file_lines(steps: list[restore.Step]) -> list[str]:
     lines = [f"{step.verb}  {step.name}" for step in steps[:PREVIEWED]] or ["No file will change."]
-    return lines + [f"and {count(len(steps) - PREVIEWED, 'more file')}"] * (len(steps) > PREVIEWED)
+    if len(steps) > PREVIEWED:
+        lines.append(f"and {count(len(steps) - PREVIEWED, 'more file')}")
+    return lines
 
 
 def _gaps(turn: Sequence[Entry], checkpoints: list[Checkpoint]) -> Iterator[str]:

@@ -110,11 +110,10 @@ class Conversation:
         """The user's own drop, restore or pin. A reply takes its results along, and a result needs its reply."""
         exchange = next(one for one in exchanges(self.history.messages) if number in one)
         if number == exchange[0] and fate != "pinned":
-            others = [n for n in exchange if self.history.fates.get(n) != "pinned"]
+            along = list(exchange)
         else:
-            others = (
-                [exchange[0]] if fate != "dropped" and self.history.fates.get(exchange[0], "kept") != "pinned" else []
-            )
+            along = [] if fate == "dropped" else [exchange[0]]
+        others = [n for n in along if self.history.fates.get(n) != "pinned"]
         self.mark(dict.fromkeys(others, "kept" if fate == "pinned" else fate) | {number: fate}, is_users=True)
 
     def rewind(self, keep: int, can_redo: bool = True) -> None:

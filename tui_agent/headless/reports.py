@@ -46,5 +46,5 @@ def as_progress(event: Event) -> str:
 
 
 def context_line(used: ContextUsed) -> str:
-    about, guess = "~" * used.estimated, ", a guess" * used.window_guessed
+    about, guess = "~" if used.estimated else "", ", a guess" if used.window_guessed else ""
     return f"[context {about}{used.percent:.0f}%: {used.tokens:,} of {used.window:,} tokens{guess}]"

@@ -70,7 +70,8 @@ class Model:
                     and self._work_around(error.refused, prompt)
                 ):
                     continue
-                retries += not (error.is_loading and time.monotonic() - started < LOADING_PATIENCE)
+                if not error.is_loading or time.monotonic() - started > LOADING_PATIENCE:
+                    retries += 1
                 await self._wait_to_retry(error, retries)
 
     async def _request(self, prompt: Prompt) -> Reply:

@@ -20,7 +20,8 @@ class History:
             self.instructions = record
         elif isinstance(record, Rewind):
             taken = self.entries_from(record.keep)
-            self.undone += [taken] * record.can_redo
+            if record.can_redo:
+                self.undone.append(taken)
             own = (entry.fates for entry in taken if isinstance(entry, Marks) and entry.is_users)
             kept = [Marks({n: fate for n, fate in fates.items() if n < record.keep}, is_users=True) for fates in own]
             self._replay(self.entries[: len(self.entries) - len(taken)] + kept)

@@ -28,12 +28,9 @@ A = TypeVar("A", bound=ShArguments)
 
 class ShellTool(Tool[A]):
     async def prepare(self, arguments: A, call_id: str) -> Action:
-        options = arguments.model_dump()
-        command, wants_out, sandbox = (
-            options.pop("command"),
-            options.pop("unsandboxed", False),
-            self.place.access.sandbox,
-        )
+        command, sandbox = arguments.command, self.place.access.sandbox
+        options = arguments.model_dump(exclude={"command"})
+        wants_out = options.pop("unsandboxed", False)
         if "\0" in command:
             raise ToolError("A command cannot hold a NUL character. Write it as an escape, such as printf '\\0'.")
 

@@ -37,7 +37,7 @@ class Remember(Tool[RememberArguments]):
 
         async def run() -> Result:
             number = memories.save(fact, is_users=is_users, origin=self._origin, files=files, old=old)
-            return Result(f"Saved as memory #{number}{', in place of what it said before' * bool(old)}.")
+            return Result(f"Saved as memory #{number}{', in place of what it said before' if old else ''}.")
 
         question = f"Remember this for {'all your projects' if is_users else 'this project'}?"
         return Action(run, Approval(question, f"{fact}\nIt replaces {old.dated}" if old else fact))

@@ -30,7 +30,9 @@ class Tally:
         described = "".join(
             json.dumps({"type": "function", "function": [t.name, t.description, t.schema]}) for t in tools
         )
-        self._by_kind = Counter(instructions=estimate(system), tools=estimate(described) + TOOL_PREAMBLE * bool(tools))
+        self._by_kind = Counter(
+            instructions=estimate(system), tools=estimate(described) + TOOL_PREAMBLE if tools else 0
+        )
         self._messages, self._anchored, messages = [], None, list(messages)
         self._counts = {message: self._counts[message] for message in messages if message in self._counts}
         self._exact &= self._counts.keys()
@@ -124,4 +126,4 @@ def _framed(message: Message, tokens: int) -> int:
         return tokens + FRAMING * (1 + len(message.calls))
     if isinstance(message, User):
         return tokens + FRAMING + IMAGE * len(message.images)
-    return tokens + 2 * FRAMING + IMAGE * bool(message.image)
+    return tokens + 2 * FRAMING + (IMAGE if message.image else 0)

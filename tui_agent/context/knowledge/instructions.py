@@ -15,6 +15,8 @@ from tui_agent.storage import FOLDERS, entry_named, read_text
 from tui_agent.text import well_formed
 from tui_agent.workspace.permissions.secrets import is_secret_file
 
+OUT_OF_DATE = "AGENTS.md or the skills have changed. This session keeps its instructions; /new reads them again."
+
 
 def instructions_for(
     settings: Settings, stored: Instructions | None, skills: Mapping[str, Skill], emit: Emit
@@ -26,15 +28,10 @@ def instructions_for(
     own = [well_formed(part) for part in (*_project_instructions(settings.project), _skill_list(skills)) if part]
     if stored and stored.text and stored.project == project and settings.system is None:
         if not all(part in stored.text for part in own):
-            emit(
-                Notice(
-                    "AGENTS.md or the skills have changed. This session keeps its instructions; /new reads them again."
-                )
-            )
+            emit(Notice(OUT_OF_DATE))
         return stored
-    return Instructions(
-        "\n\n".join(filter(None, [well_formed(_system_prompt(settings, project)).strip(), *own])), project
-    )
+    opening = well_formed(_system_prompt(settings, project)).strip()
+    return Instructions("\n\n".join(filter(None, [opening, *own])), project)
 
 
 def _system_prompt(settings: Settings, project: str) -> str:

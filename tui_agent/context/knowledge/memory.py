@@ -72,7 +72,8 @@ class Memories:
         for memory in self.relevant(message):
             if memory.id not in already and len(recalled) < MOST:
                 line = Recalled(memory.id, memory.dated)
-                recalled += [line] * (sum(estimate(one.text) for one in (*recalled, line)) <= BUDGET)
+                if sum(estimate(one.text) for one in (*recalled, line)) <= BUDGET:
+                    recalled.append(line)
         if recalled:
             with self._open() as database:
                 database.executemany(

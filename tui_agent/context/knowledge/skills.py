@@ -46,10 +46,9 @@ def _read(path: Path) -> Skill:
 
     if not (front := FRONT_MATTER.match(read_text(path))):
         raise UsageError(f"{path} must start with a name and a description between two --- lines.")
+    mended = UNQUOTED.sub(lambda found: f"{found[1]}: >-\n  {' '.join(found[2].split())}", front[1])
     try:
-        fields = yaml.load(
-            UNQUOTED.sub(lambda found: f"{found[1]}: >-\n  {' '.join(found[2].split())}", front[1]), yaml.BaseLoader
-        )  # Strings only.
+        fields = yaml.load(mended, yaml.BaseLoader)  # Strings only.
     except (yaml.YAMLError, RecursionError) as error:
         raise UsageError(f"{path} has broken YAML: {one_line(str(error), 120)}.") from None
     fields = {str(key).lower(): value for key, value in fields.items()} if isinstance(fields, dict) else {}

@@ -51,7 +51,7 @@ async def compact(conversation: "Conversation", model: Model, focus: str | None 
         _drop_users_oldest(conversation, tally.total - threshold(window) + int(window * LEAST_ROOM))
 
     if has_changed := len(conversation.history.entries) > marks:
-        advice = " What is left is pinned or yours: drop some (Ctrl+G)." * (tally.total > threshold(window))
+        advice = " What is left is pinned or yours: drop some (Ctrl+G)." if tally.total > threshold(window) else ""
         conversation.emit(Notice(f"Compacted the context from {before:,} to about {tally.total:,} tokens.{advice}"))
     conversation.size_after_compaction = tally.total
     return has_changed

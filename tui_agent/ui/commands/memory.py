@@ -14,8 +14,8 @@ async def memory(driver: "Driver", query: str) -> None:
     from tui_agent.ui.dialogs.picker import Item, Picker, Question
 
     def item(one: Memory) -> Item[Memory]:
-        facts = (f"#{one.id}", one.date, "project" if one.project else "user", "faded" * (one.weight <= FADED))
-        return Item(one, one.fact, " · ".join(filter(None, facts)))
+        note = f"#{one.id} · {one.date} · {'project' if one.project else 'user'}"
+        return Item(one, one.fact, f"{note} · faded" if one.weight <= FADED else note)
 
     memories = Memories(driver.agent.bench.access.project)
     while items := [item(one) for one in memories.all() if query.lower() in one.fact.lower()]:

@@ -37,9 +37,8 @@ async def resume(driver: "Driver", _: str) -> None:
 
     def item(one: Listing) -> Item[str]:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(one.modified))
-        return Item(
-            one.path.stem, one.title or one.path.stem, f"{when} {one.project * (one.project != here)} {one.path.stem}"
-        )
+        where = "" if one.project == here else one.project
+        return Item(one.path.stem, one.title or one.path.stem, f"{when} {where} {one.path.stem}")
 
     def matching(batch: list[Listing], query: str) -> list[Item[str]]:
         return [item(one) for one in batch if mentions(one, query)]

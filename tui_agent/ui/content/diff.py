@@ -38,7 +38,7 @@ class Diff(Entry):
         if key not in self._lines:
             self._lines = dict(list(self._lines.items())[-3:])
             self._lines[key] = self._start() if key is None else [_line(*row) for row in self._rows(key)]
-        return self._lines[key] or [caption("      No lines change." * (len(self.pieces) == 1))]
+        return self._lines[key] or [caption("      No lines change." if len(self.pieces) == 1 else "")]
 
     def _start(self) -> list[Line]:
         rows = islice((row for index in range(len(self.pieces)) for row in self._rows(index)), FOLDED_LINES)
@@ -89,7 +89,8 @@ class _Reader:
             self.name = head[1] if head[2] == "/dev/null" else head[2]
             state = " (new)" if head[1] == "/dev/null" else " (deleted)" if head[2] == "/dev/null" else ""
             if self.names_files:
-                yield from [("note", "", "", self.name)] * bool(self.last_kind)
+                if self.last_kind:
+                    yield "note", "", "", self.name
                 yield "file", "", self.name + state, self.name
 
 

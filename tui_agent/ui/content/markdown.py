@@ -32,7 +32,7 @@ def render(piece: Piece, width: int, is_streaming: bool) -> tuple[Line, ...]:
     else:
         lines = _Blocks(piece.table_head + piece.dedent(piece.text), width, margin).lines
     if lines and not piece.text.endswith("\n"):
-        lines[-1] = replace(lines[-1], ending=" " * (piece.text.endswith(" ") and not piece.fence))
+        lines[-1] = replace(lines[-1], ending=" " if piece.text.endswith(" ") and not piece.fence else "")
     return tuple(lines or [BLANK])
 
 

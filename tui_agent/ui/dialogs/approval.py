@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
 from textual import events
 from textual.app import ComposeResult
@@ -11,7 +11,7 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Static
 
-from tui_agent.events import Approval, Decision
+from tui_agent.events import Approval, Decision, Scope
 from tui_agent.text import fully_visible, one_line
 from tui_agent.ui.content.diff import Diff
 from tui_agent.ui.content.entries import Entry, Plain, Script
@@ -26,7 +26,7 @@ ANSWERS = {
     "change": {"y": "Apply", "n": "Decline", "t": "Tell why not"},
     "plain": {"y": "Yes", "n": "No"},
 }
-SCOPES: tuple[Literal["session", "project"], ...] = ("session", "project")
+OTHER_SCOPE: dict[Scope, Scope] = {"session": "project", "project": "session"}
 
 
 class Subject(Pager[Key]):
@@ -64,7 +64,7 @@ class ApprovalDialog(Dialog[Decision]):
         self._request = request
         self._behind = behind
         self._make_room = make_room
-        self._scope = SCOPES[0]
+        self._scope: Scope = "session"
         self._keys = Static(id="keys")
         self._box = TextBox(compact=True)
         self._subject = Subject(_entry_for(request))
@@ -132,7 +132,7 @@ class ApprovalDialog(Dialog[Decision]):
         self._show_keys()
 
     def action_other_scope(self) -> None:
-        self._scope = SCOPES[self._scope == SCOPES[0]]
+        self._scope = OTHER_SCOPE[self._scope]
         self._show_keys()
 
     def _pane_under(self, event: events.MouseEvent) -> Pager[Any]:
@@ -148,7 +148,7 @@ class ApprovalDialog(Dialog[Decision]):
             "e": {"enter": "Run this instead", "^j": "New line", "esc": "Back"},
             "a": {
                 "enter": f"Allow this start, in this {self._scope}",
-                "tab": f"In this {SCOPES[self._scope == SCOPES[0]]} instead",
+                "tab": f"In this {OTHER_SCOPE[self._scope]} instead",
                 "esc": "Back",
             },
         }[self.follow_up]

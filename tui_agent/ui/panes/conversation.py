@@ -58,7 +58,7 @@ class ConversationPane(Pane[Key]):
 
     def drawn(self) -> None:
         has_unseen = any(self.gutter_for(*shown)[0] == "┊" for shown in self.shown) if self.transcript.fates else False
-        self.label("Conversation", "┊ the model no longer sees this" * has_unseen)
+        self.label("Conversation", "┊ the model no longer sees this" if has_unseen else "")
 
     def gutter_for(self, place: tuple[Key, int], row: Row) -> Fragment:
         index, entries = place[0][0], self.transcript.entries

@@ -34,7 +34,7 @@ class Meter(Widget):
     def render(self) -> Content:
         if not (used := self.used):
             return Content.styled("No model yet", "$foreground-muted")
-        about, guess = "~" * used.estimated, " (a guess)" * used.window_guessed
+        about, guess = "~" if used.estimated else "", " (a guess)" if used.window_guessed else ""
         total = f" {about}{used.percent:.0f}% · {about}{used.tokens:,} of {used.window:,} tokens{guess}"
         name = Content.styled("" if self.styles.border else "Context ", "$foreground-muted")
         top = name + _bar(used, max(8, self.size.width - len(name) - len(total))) + total
@@ -53,7 +53,7 @@ def short(tokens: int) -> str:
     if tokens < 1000:
         return str(tokens)
     size, unit = (tokens / 1e3, "k") if tokens < 999_500 else (tokens / 1e6, "M")
-    return f"{size:.{size < 10:d}f}{unit}"
+    return f"{size:.1f}{unit}" if size < 10 else f"{size:.0f}{unit}"
 
 
 def _bar(used: ContextUsed, width: int) -> Content:
@@ -68,12 +68,13 @@ def _bar(used: ContextUsed, width: int) -> Content:
 
 def _facts(used: ContextUsed) -> str:
     spent = used.spent
-    facts = (
-        f"compacts at {used.compacts_at / used.window:.0%}",
-        spent.cached_share is not None and f"{spent.cached_share:.0%} cached",
-        spent.tokens_per_second and f"{spent.tokens_per_second:.0f} tok/s",
-        f"${spent.cost:.{2 if spent.cost >= 0.1 else 4}f}"
-        if spent.cost
-        else spent.tokens and f"{short(spent.tokens)} spent",
-    )
-    return " · ".join(str(fact) for fact in facts if fact)
+    facts = [f"compacts at {used.compacts_at / used.window:.0%}"]
+    if spent.cached_share is not None:
+        facts.append(f"{spent.cached_share:.0%} cached")
+    if spent.tokens_per_second:
+        facts.append(f"{spent.tokens_per_second:.0f} tok/s")
+    if spent.cost:
+        facts.append(f"${spent.cost:.2f}" if spent.cost >= 0.1 else f"${spent.cost:.4f}")
+    elif spent.tokens:
+        facts.append(f"{short(spent.tokens)} spent")
+    return " · ".join(facts)

@@ -96,7 +96,9 @@ class Store:
         for facts, path in zip(fields[::2], fields[1::2], strict=False):
             old_mode, new_mode, old, new, status = facts[1:].split()
             old_mode, new_mode = before.modes.get(path, old_mode), after.modes.get(path, new_mode)
-            found[path] = Change(f"{old_mode} {old}" * (status != "A"), f"{new_mode} {new}" * (status != "D"))
+            found[path] = Change(
+                "" if status == "A" else f"{old_mode} {old}", "" if status == "D" else f"{new_mode} {new}"
+            )
         return found
 
     def contents(self, versions: list[str]) -> dict[str, bytes]:

@@ -106,7 +106,7 @@ class Tracker:
             for name in filter(self._by_a_command, self._written):
                 changes[name] = Change(changes[name].old, store.keep(name))
             after = store.take()
-            missed = [".git/"] * (self._project / ".git").exists() + list(after.left_out)
+            missed = [".git/", *after.left_out] if (self._project / ".git").exists() else list(after.left_out)
             for name, change in store.changes(before, after).items():
                 if name in changes:
                     continue

@@ -45,7 +45,7 @@ def edit(data: bytes, old: str, new: str, everywhere: bool) -> tuple[bytes, int]
 def rewrite(data: bytes, content: str) -> bytes:
     """New content for a whole file, in the old one's manner unless it brings its own CRLF."""
     text = decode(data)
-    bom = BOM * (text.startswith(BOM) and not content.startswith(BOM))
+    bom = BOM if text.startswith(BOM) and not content.startswith(BOM) else ""
     if "\r\n" not in content:
         content = _merge(text.removeprefix(BOM), content, _ending_near(text, 0))
     return (bom + content).encode(errors="surrogateescape")

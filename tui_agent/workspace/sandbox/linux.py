@@ -41,7 +41,7 @@ class Bubblewrap(Sandbox):
         argv = [
             *("nsenter", f"--target={self._holder_pid}", *JOIN_NAMESPACES),
             *("bwrap", "--unshare-user", "--unshare-ipc", "--cap-drop", "ALL", *self._mounts()),
-            *(os.path.realpath(sys.executable), "-IS", SPAWNER, *["--bar-sockets"] * self._has_landlock),
+            *(os.path.realpath(sys.executable), "-IS", SPAWNER, *(["--bar-sockets"] if self._has_landlock else [])),
         ]
         if not (self._spawner and self._spawner.is_as_new(argv)):
             self._dismiss_spawner()
