@@ -1,5 +1,7 @@
 import asyncio
+import gc
 import threading
+import weakref
 
 import pytest
 
@@ -160,3 +162,18 @@ async def test_a_dialog_can_be_cancelled_at_any_moment_of_its_opening(start, dia
             await screen.pilot.pause()
 
         assert (len(screen.app.screen_stack), screen.app.crash) == (1, None)
+
+
+async def test_a_closed_approval_leaves_nothing_in_memory(asking, server):
+    server.script(run("true", "true", "true"))
+    async with asking() as screen:
+        await screen.send("go")
+        parts = []
+        for _ in range(3):
+            await screen.asks("true")
+            parts += map(weakref.ref, screen.app.screen.query("Subject, TextBox"))
+            await screen.answer("y")
+        await screen.idle()
+        gc.collect()
+
+        assert [part() for part in parts[:4]] == [None] * 4

@@ -7,6 +7,8 @@ from textual.app import App
 from textual.binding import Binding
 from textual.screen import ModalScreen
 
+from tui_agent.ui.dialogs import leftovers
+
 T = TypeVar("T")
 
 
@@ -31,6 +33,9 @@ class Dialog(ModalScreen[None], Generic[T]):
         if not self._outcome.done():
             self._outcome.set_result(outcome)
         self._leave(self.app)
+
+    def on_unmount(self) -> None:
+        leftovers.release(self.app)
 
     def action_close(self) -> None:
         self.finish(None)
