@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import random
+import re
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
@@ -29,6 +30,8 @@ LONGEST_WAIT = 120
 LOADING_PATIENCE = 600
 LINGER = 1  # Seconds to wait for the end of a finished stream, so that its connection can be used again.
 NO_IMAGES = "[An image was left out: this model cannot see images.]"
+CALL_AS_TEXT = re.compile(r"^(<tool_call>|<function=|\[TOOL_CALLS\])", re.MULTILINE)
+UNPARSED_CALL = "The model wrote a tool call as text, so nothing ran. Check the server's chat template and tool parser."
 WORKAROUNDS: dict[Feature, str] = {
     "tools": "This model has no tool calling, so it writes its commands as text.",
     "images": "This model cannot see images, or refused one, so they are left out. /model tries again.",
@@ -92,6 +95,8 @@ class Model:
             draft.usage = replace(draft.usage, cost=cost(self.server.model, draft.usage))
         with self._distrusting_shapes():
             reply = draft.reply(self.server.identity)
+        if prompt.tools and not reply.calls and CALL_AS_TEXT.search(reply.text[-100_000:]):
+            self._emit(Notice(UNPARSED_CALL))
         return fenced.with_fenced_call(reply, prompt.tools) if "tools" in self.server.lacks else reply
 
     async def _read(self, body: bytes, draft: Draft) -> None:

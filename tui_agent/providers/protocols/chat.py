@@ -5,6 +5,7 @@ import re
 from tui_agent.messages import Image, Json, Prompt, Reply, Result
 from tui_agent.providers.failures import ContextOverflow
 from tui_agent.providers.framing import DONE
+from tui_agent.providers.protocols.think_tags import ThinkTags
 from tui_agent.providers.protocols.wire import Draft, DraftCall, Wire, data_url, function_of, present, usage_of
 from tui_agent.providers.server import Server
 
@@ -79,6 +80,7 @@ class ChatDraft(Draft):
     def __init__(self) -> None:
         super().__init__()
         self._by_index: dict[int, DraftCall] = {}
+        self._think_tags = ThinkTags()
         self._reasoning_field = ""
         self._reasoning_details: list[Json] = []
         self._extra_content: list[tuple[DraftCall, Json]] = []
@@ -99,6 +101,7 @@ class ChatDraft(Draft):
         if finish == "model_context_window_exceeded":  # GLM's only sign of an overflow.
             raise ContextOverflow("The model's context window is full. Drop something (Ctrl+G), or start afresh.")
         if finish != "error" and (finish or ("message" in choice and "delta" not in choice)):
+            self._add_content("", is_last=True)
             self.ending = "cut" if finish in CUT_SHORT else self.ending or "complete"
 
     def opaque(self) -> Json | None:
@@ -120,11 +123,16 @@ class ChatDraft(Draft):
             self._reasoning_details += details
         content = message.get("content") or message.get("refusal")
         for part in content if isinstance(content, list) else [{"text": content}]:  # Mistral sends a list.
-            self.add("text", part.get("text"))
+            self._add_content(part.get("text") or "")
             for thought in part.get("thinking") or []:
                 self.add("reasoning", thought.get("text"))
         for fragment in message.get("tool_calls") or []:
             self._feed_call(fragment)
+
+    def _add_content(self, content: str, is_last: bool = False) -> None:
+        thought, text = self._think_tags.split(content, is_last)
+        self.add("reasoning", thought)
+        self.add("text", text)
 
     def _feed_call(self, fragment: Json) -> None:
         function, index, call_id = fragment.get("function") or {}, fragment.get("index"), fragment.get("id")
