@@ -115,3 +115,14 @@ async def test_an_interrupted_summary_leaves_no_trace(make_agent, server):
     await asyncio.wait([turn])
 
     assert (agent.is_unfinished, b"HALF" in agent.session.path.read_bytes()) == (True, False)
+
+
+async def test_a_summary_is_asked_about_every_round_of_a_full_window(make_agent, server):
+    server.script(*(run(f"echo round-{n}-; seq 600") for n in range(22)), "done")
+    agent = make_agent(context_window=32_768)
+    await agent.send("THE TASK")
+    await compact(agent.conversation, agent.model, "")
+    (request,) = server.last.texts("user")
+
+    assert request.startswith("User: THE TASK")
+    assert all(f"round-{n}-" in request for n in range(22))

@@ -17,7 +17,8 @@ REQUEST = (
 )
 HEADING = "[Summary of the earlier work, which is no longer in your context]\n"
 SPEAKERS = {"user": "User", "reply": "You", "result": "Result"}
-LONGEST_ITEM = 2000
+LONGEST_ITEM, SHORTEST_ITEM = 2000, 60
+GAP, LEFT_OUT = " […] ", "[The oldest steps are left out.]\n"
 
 
 async def summarise(model: Model, messages: Sequence[Message], focus: str, emit: Emit) -> tuple[User, Usage | None]:
@@ -31,7 +32,8 @@ async def summarise(model: Model, messages: Sequence[Message], focus: str, emit:
     budget = min(window // 12, 3000)
     earlier = "\n".join(m.text.removeprefix(HEADING) for m in messages if isinstance(m, User) and m.origin == "summary")
     request = REQUEST.format(words=budget // 2, focus=focus and f" Focus on: {focus}")
-    transcript = _last_within(earlier, [_line(m, window) for m in messages if m.text != HEADING + earlier], window // 2)
+    items = [f"{SPEAKERS[m.type]}: {text_of(m)}" for m in messages if m.text != HEADING + earlier]
+    transcript = _within(earlier, items, window // 2)
     try:
         reply = await model.sibling(only_retries).ask(Prompt("", [], [User(f"{transcript}\n\n{request}")]))
     except Interrupted:  # Half a summary is not half an answer.
@@ -40,16 +42,23 @@ async def summarise(model: Model, messages: Sequence[Message], focus: str, emit:
         emit(Notice(f"The summary failed, so a list of the calls stands in for it. {error}"))
         reply = Reply()
     calls = [f"{c.name}: {one_line(c.subject, 100)}" for m in messages if isinstance(m, Reply) for c in m.calls]
-    text = reply.text.strip() or _last_within(earlier[: budget * 2], calls, budget)
+    text = reply.text.strip() or _within(earlier[: budget * 2], calls, budget)
     return User(HEADING + within_tokens(lambda size: text[:size], budget), origin="summary"), reply.usage
 
 
-def _line(message: Message, window: int) -> str:
-    text, longest = text_of(message), min(LONGEST_ITEM, window // 16)
-    shown = text if len(text) <= longest else f"{text[: longest // 2]} […] {text[-longest // 2 :]}"
-    return f"{SPEAKERS[message.type]}: {shown}"
+def _within(start: str, items: list[str], limit: int) -> str:
+    """Every item, with the long ones cut to one length. Only if even that cannot fit do the oldest go."""
+
+    def cut(size: int) -> str:
+        room, longest = max(1, size - len(start)), LONGEST_ITEM
+        while longest > SHORTEST_ITEM and sum(min(len(item), longest) + 1 for item in items) > room:
+            longest = longest * 3 // 4
+        rest = "\n".join(_ends_of(item, longest) for item in items)
+        return f"{start}\n{rest if len(rest) <= room else LEFT_OUT + rest[-room:]}".strip()
+
+    return within_tokens(cut, limit)
 
 
-def _last_within(start: str, lines: list[str], limit: int) -> str:
-    rest = "\n".join(lines)
-    return within_tokens(lambda size: f"{start}\n{rest[-max(1, size - len(start)) :]}".strip(), limit)
+def _ends_of(text: str, size: int) -> str:
+    half = (size - len(GAP)) // 2
+    return text if len(text) <= size else text[:half] + GAP + text[-half:]
