@@ -81,7 +81,7 @@ async def test_turns_are_undone_one_by_one_also_after_a_resume(use, make_agent, 
     assert await undo(second, NO) is None
     assert (project / "f").read_text() == "2\n"
     await undo(second)
-    assert "+1" in await undoing.session_diff(second.session.entries, project)
+    assert "+1" in (await undoing.session_diffs(second.session.entries, project))[0]
     await second.send("next")
     assert ((project / "f").read_text(), server.last.texts("user")) == ("1\n", ["go", "next"])
     with pytest.raises(AgentError, match="nothing to redo"):
@@ -234,3 +234,34 @@ async def test_undo_does_not_bring_back_what_the_user_dropped(make_agent, server
     await agent.send("more")
 
     assert b"a secret" not in server.last.raw
+
+
+async def test_a_file_that_git_tracks_is_covered_though_it_is_ignored(use, make_agent, project):
+    write(project / ".gitignore", ".*\n")
+    for name in (".tracked", ".ignored", "node_modules/tracked"):
+        write(project / name, "old\n")
+    subprocess.run("git init -q && git add -f .tracked node_modules", shell=True, check=True)
+    agent = make_agent()
+    await use("echo new | tee .tracked node_modules/tracked", agent=agent)
+    await undo(agent)
+
+    assert [(project / name).read_text() for name in (".tracked", "node_modules/tracked")] == ["old\n"] * 2
+
+
+async def test_only_ignored_files_that_changed_are_named_as_not_covered(use, make_agent, project):
+    write(project / ".gitignore", "*.log\n")
+    write(project / "quiet.log", "")
+    await asyncio.sleep(0.05)
+    agent = make_agent()
+    await use("touch busy.log", agent=agent)
+    await undo(agent)
+
+    assert agent.user.asked[-1].subject.endswith(": busy.log")
+
+
+async def test_a_change_of_mode_shows_in_the_diff(use, make_agent, project):
+    write(project / "run.sh", "").chmod(0o644)
+    agent = make_agent()
+    await use("chmod 755 run.sh", agent=agent)
+
+    assert "Mode 644 became 755" in (await undoing.session_diffs(agent.session.entries, project))[0]

@@ -135,7 +135,7 @@ class Agent:
 
     def _compose(self, text: str, piped: str = "") -> User:
         """Only what the user wrote can name a skill or attach a file. Piped text may be anyone's."""
-        message = with_attachments(text, self.settings.project)
+        message = with_attachments(text, self.settings.project, self._front_end.emit)
         if text.startswith("/") and (skill := self.bench.skills.get(text.split()[0][1:])):
             message = replace(message, attachments=(skill.as_attachment(), *message.attachments))
         message = replace(message, text="\n\n".join(filter(str.strip, (message.text, piped))))

@@ -134,7 +134,8 @@ class Approval:
     subject: str = ""
     kind: Literal["command", "unsandboxed", "change", "plain"] = "plain"  # A change's subject is a diff.
     uncovered: tuple[tuple[int, int], ...] = ()  # The parts of a command that no allow rule covers.
-    rule: str = ""  # A suggestion for "always allow".
+    rule: str | None = None  # A suggestion for "always allow", a rule a line. None where no rule could help.
+    path: str = ""  # Of a change that an allow rule can cover, relative to the project.
     asker: str = ""  # Set when it is not the main agent.
 
 

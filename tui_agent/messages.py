@@ -103,6 +103,10 @@ class User:
         return self.origin in ("typed", "queued")
 
     @property
+    def as_typed(self) -> str:
+        return f"!{self.run.command}" if self.run else self.text
+
+    @property
     def full_text(self) -> str:
         files = (f'<file path="{file.path}">\n{file.text}\n</file>' for file in self.attachments if not file.image)
         remembered = "".join(f"\n{memory.text}" for memory in self.memories)

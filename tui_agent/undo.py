@@ -39,11 +39,12 @@ async def redo(conversation: Conversation, project: Path, front_end: FrontEnd) -
     return is_done
 
 
-async def session_diff(records: Sequence[Entry], project: Path) -> str:
+async def session_diffs(records: Sequence[Entry], project: Path) -> list[str]:
+    """One for each file."""
     checkpoints = [record for record in records if isinstance(record, Checkpoint)]
 
-    def compare() -> str:
-        return "".join(step.diff for step in restore.steps_of(checkpoints, project, backwards=False, across_edits=True))
+    def compare() -> list[str]:
+        return [step.diff for step in restore.steps_of(checkpoints, project, backwards=False, across_edits=True)]
 
     return await asyncio.to_thread(compare)
 
@@ -52,7 +53,7 @@ async def _restore(verb: str, turn: Sequence[Entry], project: Path, front_end: F
     checkpoints = [record for record in turn if isinstance(record, Checkpoint)]
     steps = await asyncio.to_thread(restore.steps_of, checkpoints, project, backwards=verb == "Undo")
     await _check(verb, steps)
-    said = next(record.text for record in turn if isinstance(record, User))
+    said = next(record.as_typed for record in turn if isinstance(record, User))
     preview = "\n".join([*_file_lines(steps), *_gaps(turn, checkpoints)])
     if not (await front_end.ask(Approval(f"{verb} “{one_line(said, 50)}”?", preview))).approved:
         return False
@@ -71,7 +72,7 @@ def _file_lines(steps: list[restore.Step]) -> list[str]:
 
 def _gaps(turn: Sequence[Entry], checkpoints: list[Checkpoint]) -> Iterator[str]:
     if missed := dict.fromkeys(name for checkpoint in checkpoints for name in checkpoint.not_covered):
-        yield f"Not covered (ignored, too large, or changed outside the turn's commands): {', '.join(missed)}"
+        yield f"Not covered, if changed (ignored, too large, or not this turn's doing): {', '.join(missed)}"
     yield from {f"Files were not covered: {one.problem}." for one in checkpoints if one.problem}
     results = [one for one in turn if isinstance(one, Result)]
     if not checkpoints and any(one.run or one.diff for one in results):

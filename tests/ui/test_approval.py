@@ -5,7 +5,7 @@ import weakref
 
 import pytest
 
-from tests.support.server import Say, run
+from tests.support.server import Say, run, tool
 from tui_agent.events import Approval
 from tui_agent.ui import approvals
 from tui_agent.ui.content.entries import Prose
@@ -177,3 +177,31 @@ async def test_a_closed_approval_leaves_nothing_in_memory(asking, server):
         gc.collect()
 
         assert [part() for part in parts[:4]] == [None] * 4
+
+
+async def test_always_allow_covers_every_part_of_a_command_and_then_edits(asking, server, project):
+    writes = (tool("write", path=name, content="x") for name in "ab")
+    server.script(Say("", ["cd . && echo 1 | wc", "cd . && echo 2 | wc", *writes]))
+    async with asking() as screen:
+        await screen.send("go")
+        for subject in ("$ cd . && echo 1", "Create a?"):
+            await screen.asks(subject, "Always allow")
+            await screen.answer("a")
+            await screen.press("enter")
+        await screen.idle()
+
+        assert screen.app.driver.agent.gate.rules.for_session == ["cd .", "echo", "wc", "edit:."]
+        assert (project / "b").exists()
+
+
+async def test_escape_at_an_approval_tells_the_model_that_nothing_ran(asking, server):
+    server.script(run("echo > x"))
+    async with asking() as screen:
+        await screen.send("go")
+        await screen.asks("echo > x")
+        assert "Always allow" not in screen.text
+        await screen.press("escape")
+        await screen.idle()
+        await screen.turn("and?")
+
+        assert server.results[0].startswith("Not run")

@@ -129,3 +129,21 @@ async def test_a_skill_completes_and_runs_as_a_command(start, server, project):
         await screen.turn("")
 
         assert "THE STEPS" in server.last.texts("user")[0]
+
+
+async def test_diff_shows_a_turn_that_is_still_at_work(start, server):
+    server.script(run("seq 3 > numbers"), Say("never", until=threading.Event()))
+    async with start() as screen:
+        await screen.send("go")
+        await screen.until(lambda: len(server.requests) == 2)
+        await screen.send("/diff")
+
+        await screen.shows("1 file · +3 −0", "numbers (new)")
+
+
+async def test_a_new_session_names_the_jobs_that_it_stopped(start):
+    async with start() as screen:
+        await screen.turn("!sleep 99 &")
+        await screen.turn("/clear")
+
+        await screen.shows("Stopped the last session's job: sleep 99 &")

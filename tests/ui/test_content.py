@@ -4,11 +4,13 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from tui_agent.ui.content import log, pieces
+from tui_agent.ui.content.code import language_of
 from tui_agent.ui.content.diff import Diff
 from tui_agent.ui.content.entries import Prose
 from tui_agent.ui.content.entry_list import EntryList
@@ -151,3 +153,15 @@ def test_a_list_goes_on_after_a_code_block():
 
 def test_names_and_products_are_not_emphasis():
     assert rows_of("__init__.py is 2*3*4, *really*") == ["__init__.py is 2*3*4, really"]
+
+
+def test_task_lists_get_boxes_and_a_break_in_a_cell_is_a_space():
+    assert rows_of("- [x] done\n- [ ] left") == ["☑ done", "☐ left"]
+    assert rows_of("| a |\n|---|\n| b<br>c |")[-1].strip() == "b c"
+
+
+@pytest.mark.parametrize(
+    ("name", "language"), [("a.py", "py"), ("a.h", "c"), ("Makefile", "make"), ("a.pyi", "python"), ("notes", "")]
+)
+def test_a_files_language_follows_its_name(name, language):
+    assert language_of(name) == language

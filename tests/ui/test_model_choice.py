@@ -8,7 +8,7 @@ async def test_the_first_run_offers_what_it_finds_and_remembers_the_choice(start
     monkeypatch.setattr(discovery, "LOCAL_SERVERS", (Endpoint(server.origin, name="vLLM"),))
     monkeypatch.setenv("OPENAI_API_KEY", "sk-paid")
     async with start(url=None, wait=False) as screen:
-        await screen.shows("mock  vLLM", "OpenAI", "Run a model on this machine", "Another server")
+        await screen.shows("│ mock ", "vLLM", "OpenAI", "Run a model on this machine", "Another server")
         await screen.press("enter")
         await screen.idle()
         await screen.turn("go")

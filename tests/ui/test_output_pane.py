@@ -99,3 +99,35 @@ async def test_a_password_typed_in_the_prompt_by_mistake_goes_nowhere(start, ser
         await screen.press("ctrl+c")
 
         assert (screen.app.driver.queued, b"hunter2" in everything_stored()) == ([], False)
+
+
+async def test_a_key_leaves_a_command_running_as_a_job(start, server):
+    server.script(run("sleep 99"))
+    async with start() as screen:
+        await screen.send("go")
+        await screen.shows("Output 1/1")
+        await screen.press("ctrl+o", "b")
+        await screen.idle()
+
+        assert "now as background job 1" in server.results[0]
+
+
+async def test_leaving_a_maximised_pane_brings_the_conversation_back(start):
+    async with start() as screen:
+        await screen.press("ctrl+o", "m")
+        await screen.until(lambda: "Conversation" not in screen.text)
+        await screen.press("ctrl+o")
+
+        await screen.shows("Conversation")
+
+
+async def test_typing_to_a_command_that_the_pane_has_not_heard_of_yet(start, server, monkeypatch):
+    server.script(run("read line; echo got $line"))
+    async with start() as screen:
+        monkeypatch.setattr(screen.app.output, "follow", lambda event: None)
+        await screen.send("go")
+        await screen.until(screen.app.driver.live_commands)
+        await screen.press("ctrl+t", "x", "enter")
+        await screen.idle()
+
+        assert server.results[0].endswith("got x")

@@ -91,3 +91,32 @@ async def test_backspace_takes_a_folded_paste_whole(start):
         await screen.press("backspace")
 
         assert screen.app.prompt.text == "see "
+
+
+async def test_a_command_typed_in_full_beats_a_longer_one(start):
+    async with start() as screen:
+        await screen.type("/mode")
+        await screen.shows("/model")
+        await screen.press("enter")
+
+        await screen.shows("a sandbox confines them")
+
+
+async def test_the_history_can_be_searched(start):
+    async with start() as screen:
+        await screen.turn("fix the parser")
+        await screen.turn("thanks")
+        await screen.press("ctrl+r")
+        await screen.shows("History")
+        await screen.send("pars")
+
+        await screen.until(lambda: screen.app.prompt.text == "fix the parser")
+
+
+async def test_a_mention_with_lines_attaches_and_a_mistyped_path_says_so(start, project):
+    write(project / "src/a.py", "x")
+    async with start() as screen:
+        await screen.turn("see @src/a.py:10-20, @src/b.py and @types/node .")
+
+        await screen.shows("Attached src/a.py", "@src/b.py is not a file")
+        assert "@types/node is not" not in screen.text

@@ -62,6 +62,7 @@ async def send(terminal, server, text):
         for keys in (ESCAPE, ESCAPE, ESCAPE, f"{SELECT_ALL}{text}\r"):
             terminal.type(keys)
             await asyncio.sleep(0.015)
+        assert terminal.process.poll() is None, terminal.raw[-500:]
         for _ in range(50):
             if any(text.encode() in request.raw for request in server.requests):
                 return
@@ -86,7 +87,6 @@ async def test_random_keys_and_a_bad_server_break_nothing(server):
             if rng.random() < 0.2:
                 termios.tcsetwinsize(terminal.master, (rng.randint(5, 60), rng.randint(10, 200)))
             await asyncio.sleep(0.05)
-            assert terminal.process.poll() is None, terminal.raw[-500:]
             samples.append((app.num_fds(), app.memory_info().rss // 1_000_000))
             del server.requests[:-1]
         descendants = app.children(recursive=True)
@@ -94,5 +94,6 @@ async def test_random_keys_and_a_bad_server_break_nothing(server):
 
         assert await terminal.exit_code() == 0
     print("descriptors and MB:", samples[:: max(1, TURNS // 10)], "requests:", server.count)
+    assert samples[-1][1] <= samples[TURNS // 2][1] + 15  # By halfway through a long run, every cache is full.
     assert min(fds for fds, _ in samples[-10:]) <= samples[0][0] + 10
     await until(lambda: not any(one.is_running() and one.status() != psutil.STATUS_ZOMBIE for one in descendants))

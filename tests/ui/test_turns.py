@@ -176,3 +176,18 @@ async def test_an_interruption_before_the_turn_has_started_leaves_it_ready(start
         await screen.idle()
 
         await screen.shows("Enter goes on")
+
+
+async def test_up_takes_back_a_queued_message_and_escape_keeps_commands_out_of_the_prompt(start, server):
+    server.script(Say("never", until=threading.Event()))
+    async with start() as screen:
+        await screen.send("go")
+        await screen.until(lambda: server.requests)
+        await screen.send("one\ntwo")
+        await screen.press("up")
+        assert (screen.app.prompt.text, screen.app.driver.queued) == ("two", ["one"])
+        await screen.send("\n!true\n/undo")
+        await screen.press("escape")
+        await screen.shows("Not run: !true, /undo")
+
+        assert screen.app.prompt.text == "one\ntwo"

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from tests.support.front_end import NO
-from tests.support.server import run
+from tests.support.server import run, tool
 from tui_agent.events import Decision
 from tui_agent.workspace.permissions.rules import Rules
 
@@ -85,9 +85,23 @@ def test_the_uncovered_part_is_marked(rules):
         ("uv run pytest", "uv run pytest"),
         *(
             (command, "")
-            for command in ("bash -c ls", "python x.py", "/usr/bin/env ls", "sudo ls", "git", "git -C x log")
+            for command in (
+                "bash -c ls",
+                "python -c x",
+                "bash /dev/stdin",
+                "timeout 9 sh",
+                "/usr/bin/env ls",
+                "sudo ls",
+                "git",
+                "git -C x log",
+            )
         ),
-        ("uv run python x.py", ""),
+        ("uv run python", ""),
+        ("uv run python x.py -v", "uv run python x.py"),
+        ("timeout 60 python -m pytest -q", "timeout 60 python -m pytest"),
+        ("cd src && pytest -v | tail -5 && pytest", "cd src\npytest\ntail"),
+        ("pytest > out", None),
+        ("A=1 pytest", None),
     ],
 )
 def test_a_suggestion_never_allows_everything(rules, command, rule):
@@ -103,3 +117,15 @@ async def test_a_project_rule_lasts_is_kept_outside_and_stays_in_its_project(mak
     assert [request.subject for request in later.user.asked] == ["date"]
     assert not list(project.iterdir())
     assert Rules(tmp_path, []).judge("echo").uncovered
+
+
+async def test_an_edit_rule_covers_only_ordinary_files_in_its_folder(use, make_agent, project, tmp_path):
+    (project / "src").mkdir()
+    (project / "src/out").symlink_to(tmp_path)
+    asking = ["srcs/a", "src/../a", "src/out/a", "src/.env", "src/.git/config", "src/.GIT/config"]
+    agent = make_agent(*[NO] * 7, mode="ask", allow=["edit:src"])
+    calls = (tool("write", path=path, content="x") for path in ("src/deep/a", *asking))
+    results = await use(*calls, "edit:src", agent=agent)
+
+    assert ["declined" in result for result in results] == [False] + [True] * 7
+    assert [request.rule for request in agent.user.asked[:6]] == ["edit:."] * 2 + [None] * 4

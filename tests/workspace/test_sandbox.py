@@ -262,3 +262,10 @@ async def test_a_git_link_cannot_uncover_a_hidden_folder(use, confined, project,
     results += await use("cat .git/id_rsa", agent=confined())
 
     assert ["No such file" in result for result in results] == [False, True, True]
+
+
+async def test_scratch_files_are_not_part_of_a_turns_changes(use, confined):
+    agent = confined()
+    await use(*(tool("write", path=path, content="x") for path in ("/tmp/scratch", "kept")), agent=agent)
+
+    assert list(agent.session.entries[-1].changes) == ["kept"]

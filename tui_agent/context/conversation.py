@@ -94,9 +94,12 @@ class Conversation:
     def check_fits(self, message: User) -> None:
         tokens, window = self.tally.of(message), self.window()
         if window.source != "guess" and tokens > (room := window.tokens - self.tally.fixed):
+            way_out = (
+                "Name its files without the @" if message.attachments else "Shorten it, or save it and name the file"
+            )
             raise AgentError(
                 f"That message is about {tokens:,} tokens, and the model's window has room for "
-                f"{max(0, room):,}. Shorten it, or name it as a file."
+                f"{max(0, room):,}. {way_out}."
             )
 
     def mark(self, fates: dict[int, Fate], usage: Usage | None = None, is_users: bool = False) -> None:

@@ -39,9 +39,12 @@ class ShellTool(Tool[A]):
             async with place.tracker.running():
                 return await place.shell.run(command, place.emit, place.token_limit(), sandbox=inside, **options)
 
+        how = " in the background" if options.get("background") else ""
         if not sandbox:
-            return Action(run, Approval("Run this command?", command, "command"))
-        return Action(run, Approval("Run this outside the sandbox?", command, "unsandboxed") if wants_out else None)
+            return Action(run, Approval(f"Run this command{how}?", command, "command"))
+        return Action(
+            run, Approval(f"Run this{how} outside the sandbox?", command, "unsandboxed") if wants_out else None
+        )
 
     def spec(self) -> ToolSpec:
         spec = super().spec()

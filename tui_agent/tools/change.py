@@ -1,6 +1,7 @@
 """The `edit` and `write` tools, which differ only in how they arrive at a file's new bytes."""
 
 import asyncio
+import contextlib
 import os
 from abc import abstractmethod
 from pathlib import Path
@@ -52,7 +53,9 @@ class FileChange(Tool[A]):
         diff = await asyncio.to_thread(unified, label, before, after)
 
         async def run() -> Result:
-            async with self.place.tracker.writing(path):
+            sandbox = self.place.access.sandbox
+            is_scratch = sandbox and path.is_relative_to(sandbox.temp)
+            async with contextlib.nullcontext() if is_scratch else self.place.tracker.writing(path):
                 if _current(path, label) != before:
                     raise ToolError(f"{label} changed while waiting for approval, so it was left alone. Read it again.")
                 try:
@@ -62,8 +65,12 @@ class FileChange(Tool[A]):
                 self.place.seen.update(seen := {well_formed(str(path)): fingerprint(after)})
             return Result(summary, diff=diff, seen=seen)
 
+        access = self.place.access
+        if access.writes_freely(path):
+            return Action(run)
         question = f"{'Create' if before is None else 'Change'} {label}?"
-        return Action(run, None if self.place.access.writes_freely(path) else Approval(question, diff, "change"))
+        coverable = label if access.is_ordinary(arguments.path, path) else ""
+        return Action(run, Approval(question, diff, "change", path=coverable))
 
 
 class Edit(FileChange[EditArguments]):

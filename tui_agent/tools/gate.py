@@ -4,8 +4,8 @@ import asyncio
 from dataclasses import replace
 
 from tui_agent.errors import AgentError
-from tui_agent.events import Approval, Decision, FrontEnd, Notice
-from tui_agent.workspace.permissions.rules import Rules
+from tui_agent.events import Approval, Decision, FrontEnd, Notice, Scope
+from tui_agent.workspace.permissions.rules import EDITS_IN, Rules
 
 
 class Gate:
@@ -25,13 +25,17 @@ class Gate:
                     return Decision(True)
                 marks = verdict.uncovered if verdict.is_partly_covered else ()
                 request = replace(request, uncovered=marks, rule=verdict.suggestion)
+            elif request.path:
+                if self.rules.covers_edit(request.path):
+                    return Decision(True)
+                request = replace(request, rule=f"{EDITS_IN}.")
             decision = await self._front_end.ask(replace(request, asker=asker))
-            if decision.rule:
-                self._add_rule(decision)
+            for rule in filter(None, map(str.strip, decision.rule.split("\n"))):
+                self._add_rule(rule, decision.rule_scope)
             return decision
 
-    def _add_rule(self, decision: Decision) -> None:
+    def _add_rule(self, rule: str, scope: Scope) -> None:
         try:
-            self.rules.add(decision.rule, decision.rule_scope)
+            self.rules.add(rule, scope)
         except AgentError as error:
             self._front_end.emit(Notice(f"The rule was not kept. {error}"))

@@ -76,8 +76,9 @@ def _read(path: Path, arguments: ReadArguments, place: Workplace) -> Result:
     text = within_tokens(lambda size: _whole_lines(whole, size, arguments.limit), token_limit)
     if has_more or len(text) < len(whole):
         last = first + text.count("\n", 0, -1)
+        total = f" of {start.count(10, 0, -1) + 1}" if len(start) <= EDIT_LIMIT else ""
         cut = "" if text.endswith("\n") else f"\n[Line {last} is cut short: see the rest with a command.]\n"
-        text += f"{cut}[Lines {first}-{last}. Go on with offset={last + 1}.]"
+        text += f"{cut}[Lines {first}-{last}{total}. Go on with offset={last + 1}.]"
     return Result(text or "[The file is empty.]", seen=seen)
 
 

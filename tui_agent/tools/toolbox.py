@@ -15,6 +15,7 @@ from tui_agent.tools.gate import Gate
 from tui_agent.tools.tool import Tool, ToolError
 
 CUT_OFF = "Not run: your reply was cut off at the output limit. Make the call again, in smaller pieces if it is long."
+NOT_RUN = "Not run: the turn was interrupted."
 INTERRUPTED = "The user interrupted this call before it finished."
 
 
@@ -53,8 +54,11 @@ class Toolbox:
             raise ToolError(f"There is no tool named {call.name!r}. Call one of: {', '.join(self.tools)}.")
         tool = self.tools[call.name]
         arguments = _validate(tool, call)
-        action = await tool.prepare(arguments, call.id)
-        decision = await self._gate.decide(action.approval, self._asker)
+        try:
+            action = await tool.prepare(arguments, call.id)
+            decision = await self._gate.decide(action.approval, self._asker)
+        except asyncio.CancelledError:
+            raise Interrupted(Result(NOT_RUN, "interrupted")) from None
         if not decision.approved:
             return Result(f"The user declined this call, so it did not run. {decision.reason}".strip(), "declined")
         if decision.edited is None:

@@ -69,7 +69,7 @@ class AgentApp(App[AgentError | None]):
         self._deck = Deck(str(settings.project).replace(str(Path.home()), "~", 1), self.driver.live_commands)
         self.conversation, self.output = self._deck.conversation, self._deck.output
         self.completions = Completions(settings.project, self.driver.commands)
-        self.prompt = Prompt(self.completions, self.output.awaits_secret)
+        self.prompt = Prompt(self.completions, self.output.awaits_secret, self.driver.withdraw)
         self.queue = Queue()
         self.status = StatusLine(self.driver, on_tick=self.output.changed)
         self.approvals = Approvals(self, self.status.say)
@@ -126,6 +126,7 @@ class AgentApp(App[AgentError | None]):
         if self.driver.busy_since is None:
             self.conversation.transcript.drop_unfinished()
             self.conversation.changed()
+            self.status.say("Working")  # For whatever comes next, until it says more.
         self.queue.show(self.driver.queued)
         self.status.update()
         self.screen_stack[0].refresh_bindings()
@@ -186,12 +187,11 @@ class AgentApp(App[AgentError | None]):
         if self.approvals.dialog:
             self.approvals.dialog.scroll_other_pane()
         elif len(self.screen_stack) == 1:
-            self._go_to(self.prompt if self.output.has_focus else self.output)
+            self._visit(self.output)
 
     async def action_visit_context(self) -> None:
         if len(self.screen_stack) == 1 and self.driver.is_loaded:
-            pane = await self._deck.context_pane(lambda: self.driver.agent.conversation)
-            self._go_to(self.prompt if self.focused is pane else pane)
+            self._visit(await self._deck.context_pane(lambda: self.driver.agent.conversation))
 
     def action_page(self, pages: int) -> None:
         (self.output if self.output.is_maximized else self.conversation).action_pages(pages)
@@ -215,6 +215,12 @@ class AgentApp(App[AgentError | None]):
         """Textual would print a traceback with every local variable, and some of those hold keys."""
         self.crash = getattr(self._exception, "error", self._exception)
         self._close_messages_no_wait()
+
+    def _visit(self, pane: Widget) -> None:
+        if self.focused is pane:
+            self.action_leave_pane()
+        else:
+            self._go_to(pane)
 
     def _go_to(self, widget: Widget) -> None:
         screen = self.screen_stack[0]

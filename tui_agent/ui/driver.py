@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 from tui_agent import collector
 from tui_agent.config.values import did_you_mean
 from tui_agent.errors import AgentError, UsageError
-from tui_agent.events import Approval, Decision, Event, Progress
+from tui_agent.events import Approval, Decision, Event, Notice, Progress
 from tui_agent.messages import Reply
 from tui_agent.settings import Settings
-from tui_agent.text import count
-from tui_agent.ui.commands.table import COMMANDS, IMMEDIATE
+from tui_agent.text import count, one_line
+from tui_agent.ui.commands.table import ALIASES, COMMANDS, IMMEDIATE
 from tui_agent.ui.outbox import Failed, Outbox, SessionOpened, WorkChanged
 
 if TYPE_CHECKING:
@@ -59,11 +59,11 @@ class Driver:
         self.app.call_after_refresh(self._begin, self._load)
 
     def submit(self, text: str) -> None:
-        command = self._as_command("/quit" if text.strip() == "exit" else text.strip())
+        command = self._as_command(ALIASES.get(text.strip(), text.strip()))
         if command and command[1] in IMMEDIATE and (self.is_loaded or command[1] == "/quit"):
             self.app.run_worker(self._reporting(lambda: COMMANDS[command[1]](self, command[2] or "")))
         elif self.busy_since is not None:
-            self._queue(text, is_for_model=not command and not text.startswith("!"))
+            self._queue(text)
         elif command:
             self._begin(lambda: self._run_slash_command(command[1], command[2] or "", text))
         elif text.startswith("!") and text[1:].strip():
@@ -71,6 +71,13 @@ class Driver:
         elif text.strip() or self.agent.is_unfinished:
             self._is_in_turn = True
             self._begin(lambda: self._turn(text))
+
+    def withdraw(self) -> str | None:
+        """Takes the last queued message back, if there is one."""
+        if not self.queued:
+            return None
+        self._outbox.post(WorkChanged())
+        return self._waiting.pop() if self._waiting else self.agent.conversation.queued.pop().text
 
     def interrupt(self) -> None:
         # Work that was begun a moment ago must start first, or it could not tidy up after itself.
@@ -101,9 +108,12 @@ class Driver:
             return None
         return command
 
-    def _queue(self, text: str, is_for_model: bool) -> None:
+    def _is_for_model(self, text: str) -> bool:
+        return not text.startswith("!") and not self._as_command(text.strip())
+
+    def _queue(self, text: str) -> None:
         try:
-            if self._is_in_turn and is_for_model and text.strip():
+            if self._is_in_turn and self._is_for_model(text) and text.strip():
                 self.agent.queue(text)
             elif text.strip():
                 self._waiting.append(text)
@@ -146,8 +156,13 @@ class Driver:
         if send:
             for text in texts:
                 self.submit(text)
-        elif texts:
-            self.app.prompt.give_back("\n".join(texts))
+            return
+        # Among other lines, a command would be sent to the model as words.
+        commands = [text for text in texts if len(texts) > 1 and not self._is_for_model(text)]
+        if commands:
+            self.emit(Notice(f"Not run: {one_line(', '.join(commands))}. Up brings each back."))
+        if messages := [text for text in texts if text not in commands]:
+            self.app.prompt.give_back("\n".join(messages))
 
     async def _load(self) -> None:
         self.emit(Progress("Starting"))

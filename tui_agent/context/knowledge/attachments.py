@@ -6,12 +6,14 @@ import re
 from pathlib import Path
 
 from tui_agent.errors import AgentError, reason
+from tui_agent.events import Emit, Notice
 from tui_agent.messages import Attachment, Image, User
-from tui_agent.text import byte_size, well_formed
+from tui_agent.text import byte_size, one_line, well_formed
 
 TEXT_LIMIT = 2_000_000
 IMAGE_LIMIT = 3_900_000  # As base64, just under the 5 MiB that Anthropic takes.
 MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))')
+TRAILING = re.compile(r"""(:\d+(-\d+)?)?[.,;:!?)'"]{0,9}$""")  # Line numbers and punctuation.
 IMAGE_SIGNATURES = {
     "image/png": rb"\x89PNG\r\n",
     "image/jpeg": rb"\xff\xd8\xff",
@@ -20,15 +22,16 @@ IMAGE_SIGNATURES = {
 }
 
 
-def with_attachments(text: str, project: Path) -> User:
+def with_attachments(text: str, project: Path, emit: Emit) -> User:
     """A mention that names no file, such as a decorator, stays plain text."""
     found: dict[str, Path] = {}
     for quoted, bare in dict.fromkeys(MENTION.findall(text)):
-        for name in (quoted or bare, bare.rstrip(".,;:!?)'\"")):
-            path = project / os.path.expanduser(name)  # Path's version raises on an unknown user.
-            if os.path.isfile(path):  # Path's version raises on a name that is too long.
-                found[name] = path
-                break
+        # os.path, because Path raises on an unknown user and on a name that is too long.
+        paths = {name: project / os.path.expanduser(name) for name in (quoted or bare, TRAILING.sub("", bare))}
+        if name := next((name for name, path in paths.items() if os.path.isfile(path)), None):
+            found[name] = paths[name]
+        elif "/" in (name := quoted or bare) and os.path.isdir(paths[name].parent):
+            emit(Notice(f"@{one_line(name)} is not a file, so it is sent as plain text."))
     return User(well_formed(text), tuple(_attach(well_formed(name), path) for name, path in found.items()))
 
 

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from tui_agent.events import Notice, Progress
+from tui_agent.text import count
 
 if TYPE_CHECKING:
     from tui_agent.ui.driver import Driver
@@ -16,7 +17,7 @@ async def undo(driver: "Driver", _: str) -> None:
     driver.emit(Progress("Undoing"))
     if first := await undo(bench.conversation, bench.access.project, driver):
         bench.recall_reads()
-        driver.app.prompt.offer(f"!{first.run.command}" if first.run else first.text)
+        driver.app.prompt.offer(first.as_typed)
         driver.emit(Notice("Undone. /redo brings the turn back."))
 
 
@@ -28,16 +29,21 @@ async def redo(driver: "Driver", _: str) -> None:
     driver.emit(Progress("Redoing"))
     if await redo(bench.conversation, bench.access.project, driver):
         bench.recall_reads()
+        driver.emit(Notice("Redone."))
 
 
 async def diff(driver: "Driver", _: str) -> None:
     """Show what this session has changed"""
     from tui_agent.ui.content.diff import Diff
     from tui_agent.ui.dialogs.reader import Reader
-    from tui_agent.undo import session_diff
+    from tui_agent.undo import session_diffs
 
-    driver.emit(Progress("Showing the changes"))
-    if text := await session_diff(driver.agent.session.entries, driver.agent.bench.access.project):
-        await Reader("What this session changed", Diff(text, names_files=True)).show(driver.app)
+    bench = driver.agent.bench
+    records = [*bench.session.entries, *filter(None, [await bench.tracker.so_far()])]
+    if diffs := await session_diffs(records, bench.access.project):
+        text = "".join(diffs)
+        added, removed = (f"\n{text}".count(f"\n{sign}") - len(diffs) for sign in "+-")
+        title = f"What this session changed · {count(len(diffs), 'file')} · +{added:,} −{removed:,}"
+        await Reader(title, Diff(text, names_files=True)).show(driver.app)
     else:
         driver.emit(Notice("This session has changed no files that snapshots cover."))

@@ -3,12 +3,14 @@
 import asyncio
 import os
 import time
+from collections.abc import Awaitable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tui_agent.errors import AgentError
 from tui_agent.events import Notice, Progress
-from tui_agent.messages import Result, User
+from tui_agent.messages import Reply, Result, User
+from tui_agent.text import one_line
 
 if TYPE_CHECKING:
     from tui_agent.ui.driver import Driver
@@ -18,8 +20,7 @@ SEARCH_BATCH = 100
 
 async def new(driver: "Driver", name: str) -> None:
     """Start a new session"""
-    await driver.agent.open_session(name or None)
-    driver.show_session()
+    await _move(driver, driver.agent.open_session(name or None))
 
 
 async def resume(driver: "Driver", _: str) -> None:
@@ -36,9 +37,9 @@ async def resume(driver: "Driver", _: str) -> None:
         raise AgentError("There are no earlier sessions.")
 
     def item(one: Listing) -> Item[str]:
-        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(one.modified))
-        where = "" if one.project == here else one.project
-        return Item(one.path.stem, one.title or one.path.stem, f"{when} {where} {one.path.stem}")
+        name, when = one.path.stem, time.strftime("%Y-%m-%d %H:%M", time.localtime(one.modified))
+        where = "this session" if name == driver.agent.session.name else name
+        return Item(name, one.title or name, f"{when} · {where if one.project == here else Path(one.project).name}")
 
     def matching(batch: list[Listing], query: str) -> list[Item[str]]:
         return [item(one) for one in batch if mentions(one, query)]
@@ -70,8 +71,7 @@ async def fork(driver: "Driver", _: str) -> None:
     if (number := await Picker("Branch from", items[::-1]).show(driver.app)) is None:
         return
     chosen = messages[number]
-    await driver.agent.fork(number if isinstance(chosen, User) else number + 1 + len(getattr(chosen, "calls", ())))
-    driver.show_session()
+    await _move(driver, driver.agent.fork(number + 1 + len(chosen.calls) if isinstance(chosen, Reply) else number))
     driver.emit(Notice(f"This is a branch of {name}, which is unchanged. The files are as they were a moment ago."))
     if isinstance(chosen, User):
         driver.app.prompt.offer(chosen.text)
@@ -93,3 +93,12 @@ async def export(driver: "Driver", name: str) -> None:
     path = Path(driver.agent.settings.project, os.path.expanduser(name or f"{session.name}.md"))
     export(session.messages, session.name, path)
     driver.emit(Notice(f"Wrote {path}"))
+
+
+async def _move(driver: "Driver", to_another_session: Awaitable[None]) -> None:
+    jobs = list(driver.live_commands().values())
+    await to_another_session
+    driver.show_session()
+    for job in jobs:
+        if not job.is_live:
+            driver.emit(Notice(f"Stopped the last session's job: {one_line(job.run.command, 80)}"))

@@ -35,4 +35,5 @@ COMMANDS: dict[str, Callable[["Driver", str], Awaitable[None]]] = {
     "/export": sessions.export,
     "/quit": leave,
 }
-IMMEDIATE = ("/help", "/mode", "/rules", "/memory", "/export", "/quit")  # The others wait for the turn to end.
+ALIASES = {"exit": "/quit", "/exit": "/quit", "/clear": "/new"}
+IMMEDIATE = ("/help", "/mode", "/diff", "/rules", "/memory", "/export", "/quit")  # The others wait for the turn to end.

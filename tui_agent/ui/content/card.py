@@ -70,7 +70,10 @@ class Card(Entry):
 
     @cached_property
     def _subject(self) -> str:
-        return self.call.subject if self.call else ""
+        if not self.call:
+            return ""
+        offset = (self.call.parsed() or {}).get("offset") if self.call.name == "read" else None
+        return f"{self.call.subject}:{offset}" if isinstance(offset, int) and offset > 1 else self.call.subject
 
     def _note(self, width: int) -> str:
         if self.run:

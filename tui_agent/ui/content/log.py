@@ -120,7 +120,7 @@ def _line(data: bytes, colours: str, width: int) -> Line:
     plain = "".join(text for text, _ in fragments)
     if width < len(plain) and len(plain) in (COLUMNS - 1, COLUMNS):
         fragments = _squeezed(fragments, len(plain) - width)
-    return styled(fragments, tab=8, ending="\n" if data.endswith(b"\n") else "", source=plain)
+    return styled(fragments, tab=8, wraps_at_words=True, ending="\n" if data.endswith(b"\n") else "", source=plain)
 
 
 def _squeezed(fragments: list[Fragment], excess: int) -> list[Fragment]:

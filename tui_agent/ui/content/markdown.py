@@ -1,5 +1,6 @@
 """Renders one piece of Markdown as lines."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 INLINE_LOOKS = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline $primary"}
 LITERAL = " "  # A look that changes nothing.
+TASK_BOXES = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
 CODE_FILL = "on $surface"
 
 
@@ -81,6 +83,13 @@ class _Blocks:
     def _take(self, token: "Token", rest: Iterator["Token"]) -> None:
         match token.type:
             case "inline":
+                if (
+                    self._lead
+                    and self._lead.endswith("• ")
+                    and token.children
+                    and (box := TASK_BOXES.get(token.children[0].content[:4]))
+                ):
+                    self._lead, token.children[0].content = self._lead.replace("•", box), token.children[0].content[4:]
                 for index, fragments in enumerate(_inline(token.children or [], self._look)):
                     self._add(fragments, min(token.map[0] + index, len(self._source) - 1) if token.map else 0)
             case "heading_open" | "heading_close":
@@ -128,6 +137,7 @@ class _Blocks:
                 alignments.append(str(token.attrs.get("style", "")).rpartition(":")[2])
             elif token.type == "inline":
                 fragments = _inline(token.children or [], "bold" if len(rows) == 1 else "")[0]
+                fragments = [(re.sub("<br ?/?>", " ", text), look) for text, look in fragments]
                 rows[-1].append(styled(fragments, wraps_at_words=True))
         start, end = opening.map or (0, 0)
         self.lines += table_lines(rows, alignments, self._source[start:end], self._width, "".join(self._margins))

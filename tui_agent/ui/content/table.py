@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from tui_agent.ui.paging.lines import Fragment, Line, Row, styled, wrap
 
 GAP = " │ "
-NARROWEST = 6
+NARROWEST = 10
 
 
 def table_lines(
@@ -21,7 +21,9 @@ def table_lines(
         yield from _as_records(rows, source, margin)
         return
     cap = next((cap for cap in range(width, NARROWEST, -1) if sum(min(w, cap) for w in widths) <= room), NARROWEST)
-    widths = [min(w, cap) for w in widths]
+    spare = room - sum(min(w, cap) for w in widths)
+    given_more = [column for column, w in enumerate(widths) if w > cap][:spare]
+    widths = [cap + 1 if column in given_more else min(w, cap) for column, w in enumerate(widths)]
 
     for index, cells in enumerate(rows):
         wrapped = [wrap(cell, size) for cell, size in zip(cells, widths, strict=True)]

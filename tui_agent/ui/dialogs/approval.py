@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from textual import events
@@ -19,9 +20,10 @@ from tui_agent.ui.content.entry_list import EntryList, Key
 from tui_agent.ui.dialogs.dialog import Dialog
 from tui_agent.ui.paging.pager import Pager
 from tui_agent.ui.prompt.box import TextBox
+from tui_agent.workspace.permissions.rules import EDITS_IN
 
 ANSWERS = {
-    "command": {"y": "Run", "n": "Decline", "t": "Tell why not", "e": "Edit", "a": "Always allow"},
+    "command": {"y": "Run", "n": "Decline", "t": "Tell why not", "e": "Edit"},
     "unsandboxed": {"y": "Run", "n": "Decline", "t": "Tell why not", "e": "Edit"},
     "change": {"y": "Apply", "n": "Decline", "t": "Tell why not"},
     "plain": {"y": "Yes", "n": "No"},
@@ -53,12 +55,13 @@ class ApprovalDialog(Dialog[Decision]):
         Binding("ctrl+c", "app.interrupt", "Interrupt"),
         Binding("pageup", "page(-1)", "Page up", priority=True),
         Binding("pagedown", "page(1)", "Page down", priority=True),
+        Binding("f1", "app.help", "Help"),
         Binding("tab", "other_scope", "Scope"),
     ]
 
     def __init__(self, request: Approval, behind: list[Pager[Any]], make_room: Callable[[int], None]) -> None:
         super().__init__()
-        self.answers = ANSWERS[request.kind]
+        self.answers = ANSWERS[request.kind] | ({} if request.rule is None else {"a": "Always allow"})
         self.shown_at = float("inf")
         self.follow_up = ""  # The letter whose text is being typed.
         self._request = request
@@ -94,7 +97,8 @@ class ApprovalDialog(Dialog[Decision]):
             self.finish(Decision(letter == "y"))
             return
         self.follow_up, self._box.display = letter, True
-        self._box.set_text({"t": "", "e": self._request.subject, "a": self._request.rule}[letter])
+        self._box.set_text({"t": "", "e": self._request.subject, "a": self._request.rule or ""}[letter])
+        self._box.placeholder = self._rule_hint if letter == "a" else ""
         self.set_focus(self._box)
         self._show_keys()
 
@@ -105,10 +109,10 @@ class ApprovalDialog(Dialog[Decision]):
             self.finish(Decision(False, text and f"They said: {text}"))
         elif self.follow_up == "e" and text:
             self.finish(Decision(True, edited=None if text == self._request.subject.strip() else text))
-        elif text and " ".join(text.split()) in " ".join(self._request.subject.split()):
+        elif text and all(map(self._is_fitting_rule, text.split("\n"))):
             self.finish(Decision(True, rule=text, rule_scope=self._scope))
         elif self.follow_up == "a":
-            self.notify("A rule is the first words of a part of this command.", severity="warning")
+            self.notify(self._rule_hint, severity="warning")
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
         self._pane_under(event).on_mouse_scroll_up(event)
@@ -135,6 +139,18 @@ class ApprovalDialog(Dialog[Decision]):
         self._scope = OTHER_SCOPE[self._scope]
         self._show_keys()
 
+    @property
+    def _rule_hint(self) -> str:
+        if self._request.kind == "change":
+            return f"A rule is {EDITS_IN} and a folder of the project, such as {EDITS_IN}src"
+        return "A rule is the first words of a part of this command"
+
+    def _is_fitting_rule(self, rule: str) -> bool:
+        """Stray typing must not become a rule."""
+        if self._request.kind == "change":
+            return rule.startswith(EDITS_IN) and Path(self._request.path).is_relative_to(rule.removeprefix(EDITS_IN))
+        return " ".join(rule.split()) in " ".join(self._request.subject.split())
+
     def _pane_under(self, event: events.MouseEvent) -> Pager[Any]:
         return next((pane for pane in self._behind if pane.region.contains_point(event.screen_offset)), self._behind[0])
 
@@ -142,13 +158,14 @@ class ApprovalDialog(Dialog[Decision]):
         self._make_room(self._frame.outer_size.height)
 
     def _show_keys(self) -> None:
+        allowed = "edits in this folder" if self._request.kind == "change" else "what starts this way"
         keys = {
             "": self.answers | {"pgup": "Scroll output" if self._behind[0].id == "output" else "Scroll"},
             "t": {"enter": "Decline, and tell the model this", "esc": "Back"},
             "e": {"enter": "Run this instead", "^j": "New line", "esc": "Back"},
             "a": {
-                "enter": f"Allow this start, in this {self._scope}",
-                "tab": f"In this {OTHER_SCOPE[self._scope]} instead",
+                "enter": f"Allow {allowed}, in this {self._scope}",
+                "tab": f"In this {OTHER_SCOPE[self._scope]}",
                 "esc": "Back",
             },
         }[self.follow_up]

@@ -21,7 +21,8 @@ KEYS = """
 |---|---|
 | Enter | Send. While the agent works, queue for its next round. When empty, pick up a turn that stopped |
 | Ctrl+J, Shift+Enter | New line |
-| Up, Down | History |
+| Up, Down | History. When empty, Up first takes back a queued message |
+| Ctrl+R | Search the history |
 | End | When empty, follow the conversation again |
 | Ctrl+X | Edit in `$EDITOR` |
 | `/`, `@` | Complete a command or a file; Tab takes the choice |
@@ -35,7 +36,7 @@ KEYS = """
 | `n` | Decline |
 | `t` | Decline and tell why |
 | `e` | Edit the command first |
-| `a` | Always allow commands that start this way |
+| `a` | Always allow commands that start this way, or edits in a folder |
 | Up, Down, Home, End | Scroll what is being approved |
 | PgUp, PgDn | Scroll the conversation, or after Ctrl+O the output |
 
@@ -63,7 +64,7 @@ A letter answers only when it is pressed alone. Words and pastes go to the promp
 | Key | Action |
 |---|---|
 | `:` | Go to a line |
-| `x` | Stop the command or job |
+| `x`, `b` | Stop the command or job; leave it running as a job |
 | `y`, `c` | Copy the output; copy the command |
 
 A bar beside the line numbers marks what the model was sent.

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic
 
+from rich.cells import cell_len
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -16,6 +17,7 @@ from tui_agent.ui.dialogs.dialog import Dialog, T
 from tui_agent.ui.workers import restart
 
 MOST_SHOWN = 200
+BOX_WIDTH = 90  # As in app.tcss. Labels give way to notes, which may be all that tells two items apart.
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,13 @@ class Picker(Dialog[T]):
 
     def _show(self, items: Sequence[Item[T]]) -> None:
         self._shown = items[:MOST_SHOWN]
-        rows = [Content.assemble(one_line(i.label, 70), (f"  {one_line(i.note)}", "dim")) for i in self._shown]
+        labels, notes = [one_line(i.label) for i in self._shown], [one_line(i.note) for i in self._shown]
+        room = min(BOX_WIDTH, self.app.size.width * 94 // 100) - 7
+        width = min(max(map(cell_len, labels), default=0), max(room // 2, room - max(map(cell_len, notes), default=0)))
+        rows = [
+            Content(label).truncate(width, ellipsis=True, pad=True) + Content.styled(f"  {note}", "dim")
+            for label, note in zip(labels, notes, strict=True)
+        ]
         self._list.set_options(rows or [Content.styled("Nothing matches", "dim")])
         self._list.highlighted = 0 if rows else None
 

@@ -44,7 +44,7 @@ class StatusLine(Widget):
         self._activity = "Starting"
         self._retry_at = 0.0
         self._argument_size = 0
-        self._had_commands = False
+        self._had_commands: bool | None = False  # None once one has come or gone, however briefly.
         self._tick: asyncio.TimerHandle | None = None
 
     def follow(self, event: Event) -> None:
@@ -65,6 +65,7 @@ class StatusLine(Widget):
             case Progress(text):
                 self.say(text)
             case CommandChanged(run):
+                self._had_commands = None
                 self.say("Running a command" if run.state == "running" else self._activity)
                 self._schedule(SETTLE)
 

@@ -46,7 +46,7 @@ class Meter(Widget):
         ]
         kinds.append(Content.styled(f"free {short(max(0, used.window - used.tokens))}", "$foreground-muted"))
         rows = (Content("  ").join(row) for row in (kinds[:3], kinds[3:]))
-        return Content("\n").join([top, *rows, Content.styled(_facts(used), "$foreground-muted")])
+        return Content("\n").join([top, *rows, Content.styled(_facts(used, self.size.width), "$foreground-muted")])
 
 
 def short(tokens: int) -> str:
@@ -66,7 +66,7 @@ def _bar(used: ContextUsed, width: int) -> Content:
     return Content.assemble(*cells).simplify()
 
 
-def _facts(used: ContextUsed) -> str:
+def _facts(used: ContextUsed, width: int) -> str:
     spent = used.spent
     facts = [f"compacts at {used.compacts_at / used.window:.0%}"]
     if spent.cached_share is not None:
@@ -77,4 +77,4 @@ def _facts(used: ContextUsed) -> str:
         facts.append(f"${spent.cost:.2f}" if spent.cost >= 0.1 else f"${spent.cost:.4f}")
     elif spent.tokens:
         facts.append(f"{short(spent.tokens)} spent")
-    return " · ".join(facts)
+    return " · ".join(facts if len(" · ".join(facts)) <= width else facts[1:])  # The bar marks the first too.

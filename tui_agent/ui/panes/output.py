@@ -35,6 +35,7 @@ class OutputPane(Pane[int]):
         Binding("left_square_bracket", "step(-1)", "Command", key_display="[ ]"),
         Binding("right_square_bracket", "step(1)", "Next command", show=False),
         Binding("x", "stop", "Stop"),
+        Binding("b", "background", "Background"),
         Binding("colon", "go_to_line", "Line", key_display=":"),
         Binding("y", "copy", "Copy"),
         Binding("c", "copy_command", "Copy command", show=False),
@@ -78,7 +79,9 @@ class OutputPane(Pane[int]):
         return any(one.is_waiting and one.wants_secret and one.run.state == "running" for one in self._live().values())
 
     def show(self, number: int) -> None:
-        self._number, command, run = number, self._live().get(number), self._runs.get(number)
+        if (command := self._live().get(number)) and number not in self._runs:  # Its event is still on the way.
+            self._keep(command.run)
+        self._number, run = number, self._runs.get(number)
         for other in self._live().values():
             other.output.on_change = self.changed if other is command else None
         self._log = self.view.document = Log(command.output if command else Output(Path(run.log)) if run else NOTHING)
@@ -144,9 +147,10 @@ class OutputPane(Pane[int]):
         return None
 
     def drawn(self) -> None:
-        if not (run := self._command.run if self._command else self._runs.get(self._number)):
+        if self._number not in self._runs:
             self.label("Output", "commands show here as they run")
             return
+        run = self._command.run if self._command else self._runs[self._number]
         state = run_state(run)[0] + (f" · {duration(int(run.seconds))}" if self._command and run.seconds >= 1 else "")
         output = self._log.output
         size = "no output" if not output.size else count(output.line_count, "line") if output.is_indexed else ""
@@ -164,11 +168,13 @@ class OutputPane(Pane[int]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if self.is_typing:
             return False
+        if action == "background":
+            return bool(self._command and self._command.run.state == "running")
         return bool(self._command) if action == "stop" else super().check_action(action, parameters)
 
     def action_step(self, step: int) -> None:
         numbers = list(self._runs)
-        if numbers and 0 <= (index := numbers.index(self._number) + step) < len(numbers):
+        if self._number in numbers and 0 <= (index := numbers.index(self._number) + step) < len(numbers):
             self.show(numbers[index])
             self.draw()
             self.refresh_bindings()
@@ -179,6 +185,10 @@ class OutputPane(Pane[int]):
     def action_stop(self) -> None:
         if self._command:
             self._command.stop("by the user")
+
+    def action_background(self) -> None:
+        if self._command:
+            self._command.released.set()
 
     def action_copy(self) -> None:
         output = self._log.output

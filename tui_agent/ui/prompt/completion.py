@@ -37,7 +37,7 @@ class Completions(Widget):
 
     def offer(self, before_cursor: str, is_first_line: bool) -> None:
         if is_first_line and re.fullmatch(r"/[\w-]*", before_cursor):
-            commands = self._commands().items()
+            commands = sorted(self._commands().items(), key=lambda command: command[0] != before_cursor)
             self._show(before_cursor, [Choice(name, note) for name, note in commands if name.startswith(before_cursor)])
         elif mention := re.search(r"(?<!\S)@\S{0,200}$", before_cursor[-202:]):
             restart(self, "files", self._offer_files, mention[0])

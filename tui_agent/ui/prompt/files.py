@@ -3,13 +3,13 @@
 import asyncio
 import os
 import re
-import subprocess
 import time
 from itertools import islice
 from pathlib import Path
 
 from tui_agent.pacing import Pacer
 from tui_agent.text import well_formed
+from tui_agent.workspace.files.listing import files_known_to_git
 
 MOST_FILES = 300_000
 FRESH_SECONDS = 10
@@ -56,18 +56,10 @@ class FileIndex:
             self._chunks, self._listing, self._listed_at = listing.result(), None, time.monotonic()
 
     def _list(self) -> list[str]:
-        paths = [path for path in self._known_to_git() or self._walk() if "\n" not in path][:MOST_FILES]
+        found = files_known_to_git(self._project, "--cached", "--others") or self._walk()
+        paths = [path for path in found if "\n" not in path][:MOST_FILES]
         paths.sort(key=len)  # So that a search which stops early has seen the best.
         return [well_formed("\n".join(paths[at : at + CHUNK])) for at in range(0, len(paths), CHUNK)]
-
-    def _known_to_git(self) -> list[str]:
-        # A repository's own settings can name a program for git to run as its file monitor.
-        git = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-        try:
-            listing = subprocess.run(git, cwd=self._project, capture_output=True, timeout=20).stdout
-        except (OSError, subprocess.TimeoutExpired):
-            return []
-        return os.fsdecode(listing).split("\0")[:-1]
 
     def _walk(self) -> list[str]:
         paths: list[str] = []

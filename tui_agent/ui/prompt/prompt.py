@@ -22,6 +22,7 @@ class Prompt(TextBox):
         Binding("tab", "complete", "Complete"),
         Binding("escape", "close_list", "Close"),
         Binding("ctrl+x", "edit_outside", "Editor", show=False),
+        Binding("ctrl+r", "search_history", "History", show=False),
         Binding("ctrl+c", "app.clear_or_quit", "Clear", show=False),
         Binding("ctrl+d", "delete_or_quit", "Quit", show=False),
         Binding("end", "end_or_follow", "End", show=False),
@@ -29,10 +30,13 @@ class Prompt(TextBox):
         Binding("pagedown", "app.page(1)", "Page down", show=False),
     ]
 
-    def __init__(self, completions: Completions, is_secret_awaited: Callable[[], bool]) -> None:
+    def __init__(
+        self, completions: Completions, is_secret_awaited: Callable[[], bool], withdraw: Callable[[], str | None]
+    ) -> None:
         super().__init__(id="prompt", placeholder="Describe a task, or type / for commands")
         self._completions = completions
         self._is_secret_awaited = is_secret_awaited
+        self._withdraw = withdraw
         self._history = History()
         self._pastes: dict[str, str] = {}
         self._recalled: str | None = None
@@ -124,6 +128,20 @@ class Prompt(TextBox):
     async def action_end_or_follow(self) -> None:
         await self.run_action("cursor_line_end" if self.text else "app.follow")
 
+    def action_search_history(self) -> None:
+        from tui_agent.ui.dialogs.picker import Item, Picker
+
+        async def pick() -> None:
+            try:
+                items = [Item(entry, entry) for entry in reversed(self._history.stored())]
+            except AgentError as error:
+                self._complain(error)
+                return
+            if entry := await Picker("History", items).show(self.app):
+                self.give_back(entry)
+
+        self.run_worker(pick())
+
     def action_edit_outside(self) -> None:
         from tui_agent.ui.prompt.editor import edit_outside
 
@@ -140,6 +158,9 @@ class Prompt(TextBox):
     def _step(self, step: int, is_at_edge: bool) -> bool:
         if self._completions.chosen:
             self._completions.move(step)
+            return True
+        if step < 0 and not self.text and (queued := self._withdraw()):
+            self.give_back(queued)
             return True
         try:
             entry = self._history.step(step, self.message) if is_at_edge else None

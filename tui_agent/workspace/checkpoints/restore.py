@@ -44,7 +44,10 @@ class Step:
 
     @property
     def diff(self) -> str:
-        return unified(self.name, *self.contents)
+        diff = unified(self.name, *self.contents)
+        if self.expected and self.wanted and self.expected.mode != self.wanted.mode:
+            return f"{diff}\\ Mode {self.expected.mode[-3:]} became {self.wanted.mode[-3:]}\n"
+        return diff
 
 
 def steps_of(

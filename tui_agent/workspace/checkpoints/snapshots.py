@@ -19,6 +19,7 @@ from tui_agent.messages import Change
 from tui_agent.storage import FOLDERS
 from tui_agent.text import byte_size, one_line
 from tui_agent.workspace.files.disk import fingerprint
+from tui_agent.workspace.files.listing import files_known_to_git
 
 LARGEST_FILE = 10_000_000
 MOST_FILES, MOST_BYTES = 200_000, 1_000_000_000  # Of new content in one snapshot.
@@ -70,11 +71,13 @@ class Store:
                 self._modes = json.loads((self._folder / "modes.json").read_text())
                 shutil.copy2(self._folder / "index", self._index)
         try:
-            self._add(self._changed_paths())
+            self._add([*self._changed_paths(), *self._tracked_yet_ignored()])
         except AgentError as error:
             if isinstance(error, TooLarge):
                 raise
-            self._add(self._changed_paths())  # A file may have vanished while git read it.
+            self._add(
+                [*self._changed_paths(), *self._tracked_yet_ignored()]
+            )  # A file may have vanished while git read it.
         outside = self._list("--others", "--directory")
         empty = tuple(name for name in outside if _holds_no_file(self.project / name))
         left_out = tuple(name for name in outside if name not in empty)
@@ -140,6 +143,10 @@ class Store:
         options = ("--others", "--exclude-standard", *(() if inside else ("--modified",)))
         paths = [inside + path for path in self._list(*options, inside=inside)]
         return [found for path in paths for found in (self._changed_paths(path) if path.endswith("/") else [path])]
+
+    def _tracked_yet_ignored(self) -> list[str]:
+        """Those that the project's own repository was made to take, as with `git add -f`."""
+        return files_known_to_git(self.project, "--cached", "--ignored", f"--exclude-from={self._folder}/info/exclude")
 
     def _add(self, paths: list[str]) -> None:
         if len(paths) > MOST_FILES:

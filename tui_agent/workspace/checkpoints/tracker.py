@@ -64,7 +64,13 @@ class Tracker:
             self._written[name] = Change(old, new)
 
     async def end(self) -> Checkpoint | None:
-        """None if the turn ran nothing."""
+        try:
+            return await self.so_far()
+        finally:
+            self._has_acted = False
+
+    async def so_far(self) -> Checkpoint | None:
+        """None unless a turn is under way and has run something."""
         if not self._has_acted or not self._before:
             return None
         before = await self._before
@@ -106,7 +112,7 @@ class Tracker:
             for name in filter(self._by_a_command, self._written):
                 changes[name] = Change(changes[name].old, store.keep(name))
             after = store.take()
-            missed = [".git/", *after.left_out] if (self._project / ".git").exists() else list(after.left_out)
+            missed = [name for name in (".git/", *after.left_out) if self._may_have_changed(name)]
             for name, change in store.changes(before, after).items():
                 if name in changes:
                     continue
@@ -120,6 +126,11 @@ class Tracker:
             tuple(map(well_formed, missed[:NAMES_KEPT])),
             tuple(well_formed(name) for name in before.empty_folders if any(one.startswith(name) for one in changes)),
         )
+
+    def _may_have_changed(self, name: str) -> bool:
+        """To be sure about a folder would take a walk through all of it."""
+        path = self._project / name
+        return os.path.lexists(path) and (name.endswith("/") or path.lstat().st_ctime > self._began - CLOCK_SLACK)
 
     def _by_a_command(self, name: str) -> bool:
         """False for a file that last changed while no command ran, such as one that the user saved meanwhile."""

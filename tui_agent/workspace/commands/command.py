@@ -36,7 +36,7 @@ class Command:
         self._stop_requested: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self.output = LiveOutput(Path(run.log))
         self.is_waiting = False
-        self.shell_done = asyncio.Event()  # Bash has gone, though it may have left jobs.
+        self.released = asyncio.Event()  # Its call need wait no longer: bash has gone, or the user said so.
 
     def start(self, launch: Launch, start: Start) -> None:
         marked = replace(launch, environment={**launch.environment, MARKER: self._family.marker})
@@ -111,7 +111,7 @@ class Command:
             if time.monotonic() < deadline:
                 await asyncio.sleep(0.01)
             else:
-                self.shell_done.set()
+                self.released.set()
                 await self._tick()
 
     async def _tick(self, *or_until: asyncio.Future[Any]) -> None:
@@ -153,5 +153,5 @@ class Command:
             self._run = replace(self.run, state="stopped", exit_code=None, stop_reason=self.stop_reason)
         else:
             self._run = replace(self.run, state="exited", exit_code=self._exit_code)
-        self.shell_done.set()
+        self.released.set()
         self._emit(CommandChanged(self._run))

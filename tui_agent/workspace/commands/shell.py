@@ -77,7 +77,8 @@ class Shell:
         command.finished.add_done_callback(lambda _: self._report(_job_report(command, min(token_limit, 4000) // 4)))
         pids = filter(None, map(sandbox.inner_pid, command.process_ids)) if sandbox else command.process_ids
         follow, stop = shlex.quote(str(command.output.log)), " ".join(map(str, list(pids)[:20]))
-        advice = f"[You will be told when it ends. Follow it: tail {follow} ; stop it: kill {stop} ]"
+        reach = " The user cannot reach its ports: for that, run it unsandboxed." if sandbox else ""
+        advice = f"[You will be told when it ends.{reach} Follow it: tail {follow} ; stop it: kill {stop} ]"
         return replace(
             result, text=f"{result.text}\n{advice}", run=result.run and replace(result.run, state="background")
         )
@@ -132,11 +133,11 @@ def _job_report(command: Command, token_limit: int) -> User:
 
 
 async def _wait(command: Command, seconds: float) -> None:
-    """Until the command's shell is done or the time is up. Typing to the command restarts the clock."""
-    while not command.shell_done.is_set() and (left := command.last_typed + seconds - time.monotonic()) > 0:
+    """Until the command is released or the time is up. Typing to the command restarts the clock."""
+    while not command.released.is_set() and (left := command.last_typed + seconds - time.monotonic()) > 0:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(left):
-                await command.shell_done.wait()
+                await command.released.wait()
 
 
 def _outcome(command: Command) -> str:

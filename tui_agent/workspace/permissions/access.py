@@ -47,5 +47,10 @@ class Access:
         is_private = any(path.is_relative_to(folder) for folder in self.private)
         return any(map(path.is_relative_to, self.readable)) or (path.is_relative_to(self.project) and not is_private)
 
+    def is_ordinary(self, name: str, path: Path) -> bool:
+        """Whether it is a file of the project that is neither secret nor git's own."""
+        is_in_project = path.is_relative_to(self.project) and ".git" not in self.label(path).casefold().split("/")
+        return is_in_project and self.reads_freely(name, path)
+
     def writes_freely(self, path: Path) -> bool:
         return self.sandbox is not None and self.sandbox.permission(path) == "write"

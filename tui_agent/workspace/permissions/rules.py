@@ -1,4 +1,4 @@
-"""Allow rules: the leading words of commands that run without asking."""
+"""Allow rules: the leading words of commands that run without asking, and the folders that may be edited unasked."""
 
 import re
 import shlex
@@ -8,6 +8,8 @@ from pathlib import Path
 
 from tui_agent.errors import UsageError
 from tui_agent.storage import load_state, save_state
+
+EDITS_IN = "edit:"
 
 # These only shape suggestions: a rule that stops at one of them would allow anything. They protect nothing.
 RUNS_ITS_ARGUMENTS = re.compile(
@@ -19,6 +21,7 @@ HAS_SUBCOMMANDS = re.compile(
     r"git|gh|npm|pnpm|yarn|cargo|go|uv|pip3?|pipx|poetry|pdm|hatch|conda|docker|podman|kubectl|make|just|apt|apt-get|"
     r"brew|bundle|dotnet|mvn|gradle|systemctl|terraform|aws|gcloud"
 )
+RUNS_A_SCRIPT = re.compile(r"(ba|z)?sh|(python|perl|ruby|php|node)[\d.]*")
 NAMES_ANOTHER_PROGRAM = {"run", "exec", "x", "dlx", "tool", "compose", "-m"}
 
 
@@ -26,7 +29,7 @@ NAMES_ANOTHER_PROGRAM = {"run", "exec", "x", "dlx", "tool", "compose", "-m"}
 class Verdict:
     uncovered: tuple[tuple[int, int], ...] = ()
     is_partly_covered: bool = False
-    suggestion: str = ""
+    suggestion: str | None = ""  # A rule a line. None where no rule could help.
 
 
 class Rules:
@@ -55,12 +58,20 @@ class Rules:
     def judge(self, command: str) -> Verdict:
         from tui_agent.workspace.permissions.bash_syntax import parts
 
-        rules = [_words(rule) for rule in (*self.for_session, *self.for_project)]
+        rules = [_words(rule) for rule in self._all() if not rule.startswith(EDITS_IN)]
         found = parts(command)
         uncovered = [part for part in found if not any(part.words[: len(rule)] == rule for rule in rules)]
-        suggestions = (_suggest(part.words) for part in uncovered)
-        spans = tuple((part.start, part.end) for part in uncovered)
-        return Verdict(spans, len(uncovered) < len(found), next(filter(None, suggestions), ""))
+        suggestions = dict.fromkeys(filter(None, (_suggest(part.words) for part in uncovered)))
+        spans, can_help = tuple((part.start, part.end) for part in uncovered), all(part.words for part in uncovered)
+        return Verdict(spans, len(uncovered) < len(found), "\n".join(suggestions) if can_help else None)
+
+    def covers_edit(self, name: str) -> bool:
+        """`name` is relative to the project."""
+        folders = (rule.removeprefix(EDITS_IN) for rule in self._all() if rule.startswith(EDITS_IN))
+        return any(folder.strip() and Path(name).is_relative_to(folder.strip()) for folder in folders)
+
+    def _all(self) -> list[str]:
+        return [*self.for_session, *self.for_project]
 
     def _store(self, rules: list[str]) -> None:
         projects = load_state("rules").get("projects", {})
@@ -81,6 +92,10 @@ def _suggest(words: tuple[str, ...]) -> str:
     if not words:
         return ""
     program = Path(words[0]).name
+    if program == "timeout" and words[2:] and words[1][:1].isdigit():
+        return (inner := _suggest(words[2:])) and f"{shlex.join(words[:2])} {inner}"
+    if words[1:] and (program == "cd" or (RUNS_A_SCRIPT.fullmatch(program) and re.fullmatch(r"\w.*\.\w+", words[1]))):
+        return shlex.join(words[:2])
     is_python_module = program.startswith("python") and words[1:2] == ("-m",)
     if not (is_python_module or HAS_SUBCOMMANDS.fullmatch(program)):
         return "" if RUNS_ITS_ARGUMENTS.fullmatch(program) else shlex.join(words[:1])
