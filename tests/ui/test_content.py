@@ -161,7 +161,7 @@ def test_task_lists_get_boxes_and_a_break_in_a_cell_is_a_space():
 
 
 @pytest.mark.parametrize(
-    ("name", "language"), [("a.py", "py"), ("a.h", "c"), ("Makefile", "make"), ("a.pyi", "python"), ("notes", "")]
+    ("name", "language"), [("a.py", "py"), ("a.h", "c"), ("Makefile", "make"), ("a.mjs", "javascript"), ("notes", "")]
 )
 def test_a_files_language_follows_its_name(name, language):
     assert language_of(name) == language
