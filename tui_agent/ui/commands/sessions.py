@@ -37,9 +37,15 @@ async def resume(driver: "Driver", _: str) -> None:
         raise AgentError("There are no earlier sessions.")
 
     def item(one: Listing) -> Item[str]:
-        name, when = one.path.stem, time.strftime("%Y-%m-%d %H:%M", time.localtime(one.modified))
-        where = "this session" if name == driver.agent.session.name else name
-        return Item(name, one.title or name, f"{when} · {where if one.project == here else Path(one.project).name}")
+        name = one.path.stem
+        notes = [time.strftime("%Y-%m-%d %H:%M", time.localtime(one.modified))]
+        if one.project != here:
+            notes.append(Path(one.project).name)
+        if name == driver.agent.session.name:
+            notes.append("this session")
+        elif not name[0].isdigit():  # A name that was made up says no more than the time.
+            notes.append(name)
+        return Item(name, one.title or name, " · ".join(notes))
 
     def matching(batch: list[Listing], query: str) -> list[Item[str]]:
         return [item(one) for one in batch if mentions(one, query)]
@@ -72,7 +78,7 @@ async def fork(driver: "Driver", _: str) -> None:
         return
     chosen = messages[number]
     await _move(driver, driver.agent.fork(number + 1 + len(chosen.calls) if isinstance(chosen, Reply) else number))
-    driver.emit(Notice(f"This is a branch of {name}, which is unchanged. The files are as they were a moment ago."))
+    driver.emit(Notice(f"This is a branch of {name}, which stays as it was. So do the files."))
     if isinstance(chosen, User):
         driver.app.prompt.offer(chosen.text)
 

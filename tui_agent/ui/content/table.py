@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from tui_agent.ui.paging.lines import Fragment, Line, Row, styled, wrap
 
 GAP = " │ "
-NARROWEST = 10
+NARROWEST = 8
 
 
 def table_lines(

@@ -158,13 +158,13 @@ class ApprovalDialog(Dialog[Decision]):
         self._make_room(self._frame.outer_size.height)
 
     def _show_keys(self) -> None:
-        allowed = "edits in this folder" if self._request.kind == "change" else "what starts this way"
+        allowed = "edits there" if self._request.kind == "change" else "these starts"
         keys = {
             "": self.answers | {"pgup": "Scroll output" if self._behind[0].id == "output" else "Scroll"},
             "t": {"enter": "Decline, and tell the model this", "esc": "Back"},
             "e": {"enter": "Run this instead", "^j": "New line", "esc": "Back"},
             "a": {
-                "enter": f"Allow {allowed}, in this {self._scope}",
+                "enter": f"Allow {allowed} in this {self._scope}",
                 "tab": f"In this {OTHER_SCOPE[self._scope]}",
                 "esc": "Back",
             },
