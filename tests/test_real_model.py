@@ -36,7 +36,7 @@ async def test_on_the_screen():
     with Terminal("--url", named_in("REAL_SERVER_URL"), size=(140, 30)) as terminal:
         await terminal.shows(" tokens")
         terminal.type(TASK + "\r")
-        await terminal.shows("Run this command?")
+        await terminal.shows("Run this command")
         terminal.type("y")
         await terminal.shows("port = 8431")
         await terminal.shows("Ready")

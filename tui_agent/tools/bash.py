@@ -20,7 +20,7 @@ class ShArguments(Arguments):
 class BashArguments(ShArguments):
     timeout: float = Field(DEFAULT_TIMEOUT, gt=0, description="Seconds, default 120; then it becomes a background job")
     background: bool = False
-    unsandboxed: bool = Field(False, description="Asks the user")
+    unsandboxed: bool = Field(False, description="Only after the sandbox has blocked it. Asks the user")
 
 
 A = TypeVar("A", bound=ShArguments)
