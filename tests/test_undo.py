@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.front_end import NO, YES
 from tests.support.server import Say, tool
-from tests.support.system import write
+from tests.support.system import until, write
 from tui_agent import undo as undoing
 from tui_agent.errors import AgentError
 from tui_agent.events import Notice
@@ -265,3 +265,33 @@ async def test_a_change_of_mode_shows_in_the_diff(use, make_agent, project):
     await use("chmod 755 run.sh", agent=agent)
 
     assert "Mode 644 became 755" in (await undoing.session_diffs(agent.session.entries, project))[0]
+
+
+@pytest.mark.parametrize("ignored", ["build", ""])
+async def test_a_folder_that_became_a_link_costs_no_other_file_its_undo(use, make_agent, project, ignored):
+    write(project / ".gitignore", ignored)
+    write(project / "build/kept", "x")
+    subprocess.run("git init -q && git add -f build", shell=True, check=True)
+    agent = make_agent()
+    await use("mv build ../elsewhere; ln -s ../elsewhere build", agent=agent)
+    await use("touch new", agent=agent)
+    await undo(agent)
+
+    assert not (project / "new").exists()
+
+
+async def test_a_look_during_a_command_sees_its_work_and_a_failed_one_does_no_harm(
+    use, make_agent, project, monkeypatch
+):
+    agent = make_agent()
+    running = asyncio.create_task(use("touch a; until [ -e go ]; do sleep 0.01; done", agent=agent))
+    await until((project / "a").exists)
+    assert list((await agent.bench.tracker.so_far()).changes) == ["a"]
+    with monkeypatch.context() as patch, pytest.raises(AgentError, match="just now"):
+        patch.setattr(snapshots, "MOST_FILES", -1)
+        await agent.bench.tracker.so_far()
+    (project / "go").touch()
+    await running
+    await undo(agent)
+
+    assert not (project / "a").exists()

@@ -53,7 +53,7 @@ def parser() -> Parser:
 
     add = root.add_argument_group("what it may do").add_argument
     add("--mode", help=f"{', '.join(MODES)}; ask by default")
-    add("--allow", action="append", metavar="'WORDS'", help="run commands that start with these words unasked")
+    add("--allow", action="append", metavar="'WORDS'", help="commands that run unasked, or edit:FOLDER")
     add("--max-iter", metavar="N", help="tool rounds in a turn; 50 [AGENT_MAX_ITER]")
     add("--tools", metavar="A,B", help=f"default: {','.join(DEFAULT_TOOLS)}")
     add("--system", metavar="FILE", type=Path, help="the system prompt")

@@ -181,10 +181,10 @@ async def test_a_closed_approval_leaves_nothing_in_memory(asking, server):
 
 async def test_always_allow_covers_every_part_of_a_command_and_then_edits(asking, server, project):
     writes = (tool("write", path=name, content="x") for name in "ab")
-    server.script(Say("", ["cd . && echo 1 | wc", "cd . && echo 2 | wc", *writes]))
+    server.script(Say("", ['cd "." && echo 1 | wc', "cd . && echo 2 | wc", *writes]))
     async with asking() as screen:
         await screen.send("go")
-        for subject in ("$ cd . && echo 1", "Create a?"):
+        for subject in ("&& echo 1", "Create a?"):
             await screen.asks(subject, "Always allow")
             await screen.answer("a")
             await screen.press("enter")

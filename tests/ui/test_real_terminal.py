@@ -61,8 +61,12 @@ async def test_the_outside_editor_fills_the_prompt(launch, server, project):
     with launch(VISUAL="./editor") as terminal:
         await terminal.shows("mock")
         terminal.type("hello\x18")
-
         await terminal.shows("hello world")
+        terminal.type(" again\r")
+        await terminal.shows("done")
+        terminal.type("\x11")
+
+        assert (await terminal.exit_code(), server.last.texts("user")) == (0, ["hello world again"])
 
 
 async def test_copy_crosses_ssh_and_output_cannot_reach_the_terminal(launch, server):

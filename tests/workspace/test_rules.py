@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.front_end import NO
 from tests.support.server import run, tool
+from tui_agent.errors import UsageError
 from tui_agent.events import Decision
 from tui_agent.workspace.permissions.rules import Rules
 
@@ -129,3 +130,9 @@ async def test_an_edit_rule_covers_only_ordinary_files_in_its_folder(use, make_a
 
     assert ["declined" in result for result in results] == [False] + [True] * 7
     assert [request.rule for request in agent.user.asked[:6]] == ["edit:."] * 2 + [None] * 4
+
+
+@pytest.mark.parametrize("rule", ["edit:", "edit:/srv/src", "edit:../other", "edit:src/*"])
+def test_an_edit_rule_that_could_never_match_is_refused(rules, rule):
+    with pytest.raises(UsageError, match="as in edit:src"):
+        rules.add(rule, "session")

@@ -248,7 +248,7 @@ async def test_a_sandbox_that_does_not_confine_means_ask(use, make_agent, tmp_pa
 
 def test_a_path_cannot_inject_rules_into_the_macos_profile(tmp_path):
     sandbox = Seatbelt(Access(project := tmp_path / '")) (allow default) ;', [], []))
-    argv = sandbox.wrap(["true"])
+    argv = sandbox.wrapper()
     sandbox.close()
 
     assert "allow default" not in argv[2]
@@ -269,3 +269,7 @@ async def test_scratch_files_are_not_part_of_a_turns_changes(use, confined):
     await use(*(tool("write", path=path, content="x") for path in ("/tmp/scratch", "kept")), agent=agent)
 
     assert list(agent.session.entries[-1].changes) == ["kept"]
+
+
+async def test_a_command_can_name_its_terminal(use, confined):
+    assert (await use("echo reached > $(tty)", agent=confined()))[0].endswith("\nreached")

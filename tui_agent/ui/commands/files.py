@@ -42,6 +42,7 @@ async def diff(driver: "Driver", _: str) -> None:
     records = [*bench.session.entries, *filter(None, [await bench.tracker.so_far()])]
     if diffs := await session_diffs(records, bench.access.project):
         text = "".join(diffs)
+        # Each file has one header line with each sign.
         added, removed = (f"\n{text}".count(f"\n{sign}") - len(diffs) for sign in "+-")
         title = f"What this session changed · {count(len(diffs), 'file')} · +{added:,} −{removed:,}"
         await Reader(title, Diff(text, names_files=True)).show(driver.app)

@@ -66,8 +66,9 @@ class _Reader:
 
     def read(self, text: str) -> Iterator[DiffRow]:
         for line in text.removesuffix("\n").split("\n"):
-            line, self.cut_sign, goes_on = self.cut_sign + line, "", bool(self.cut_sign)
-            for row in [(line[0], "", line[1:], self.name)] if goes_on else self._rows_of(line):
+            rows = [(self.cut_sign, "", line, self.name)] if self.cut_sign else self._rows_of(line)
+            self.cut_sign = ""
+            for row in rows:
                 self.last_kind = row[0]
                 yield row
             self.previous = line

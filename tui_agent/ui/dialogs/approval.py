@@ -1,5 +1,6 @@
 """The modal that asks whether something may happen."""
 
+import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -149,7 +150,7 @@ class ApprovalDialog(Dialog[Decision]):
         """Stray typing must not become a rule."""
         if self._request.kind == "change":
             return rule.startswith(EDITS_IN) and Path(self._request.path).is_relative_to(rule.removeprefix(EDITS_IN))
-        return " ".join(rule.split()) in " ".join(self._request.subject.split())
+        return _bare(rule) in _bare(self._request.subject)
 
     def _pane_under(self, event: events.MouseEvent) -> Pager[Any]:
         return next((pane for pane in self._behind if pane.region.contains_point(event.screen_offset)), self._behind[0])
@@ -171,6 +172,11 @@ class ApprovalDialog(Dialog[Decision]):
         }[self.follow_up]
         parts = (Content.assemble((key, "bold $warning"), f" {action}") for key, action in keys.items())
         self._keys.update(Content("  ").join(parts))
+
+
+def _bare(command: str) -> str:
+    """Its words, however they are spaced or quoted."""
+    return " ".join(re.sub(r"""["']""", "", command).split())
 
 
 def _entry_for(request: Approval) -> Entry:

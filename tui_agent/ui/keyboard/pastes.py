@@ -18,15 +18,18 @@ class Pastes:
         """Of a paste that is over the limit, only enough is kept to show that it is."""
         while data:
             if self._pieces is None:
-                keys, start, data = data.partition(START)
-                yield from filter(None, [keys])
-                self._pieces, self._size = [] if start else None, 0
+                keys, has_started, data = data.partition(START)
+                if keys:
+                    yield keys
+                if has_started:
+                    self._pieces, self._size = [], 0
                 continue
-            text, end, data = (self._undecided + data).partition(END)
-            text, self._undecided = (text, "") if end else (text[: -len(END)], text[-len(END) :])
+            text, has_ended, data = (self._undecided + data).partition(END)
+            decided = len(text) if has_ended else max(0, len(text) - len(END))
+            self._undecided = text[decided:]
             if self._size <= PASTE_LIMIT:
-                self._pieces.append(text := text.replace("\0", ""))
-                self._size += len(text)
-            if end:
+                self._pieces.append(text[:decided].replace("\0", ""))
+                self._size += len(self._pieces[-1])
+            if has_ended:
                 yield Paste("".join(self._pieces))
                 self._pieces = None

@@ -3,7 +3,8 @@
 import codecs
 import os
 import select
-import socket
+import threading
+import weakref
 from typing import Any
 
 from textual._xterm_parser import XTermParser
@@ -13,20 +14,35 @@ from textual.drivers.linux_driver import LinuxDriver
 from tui_agent.ui.keyboard.pastes import Pastes
 
 
+class _StopSignal(threading.Event):
+    """Setting it also wakes a `select` on `alarm`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.alarm, self._button = os.pipe()
+        for end in (self.alarm, self._button):
+            weakref.finalize(self, os.close, end)
+
+    def set(self) -> None:
+        super().set()
+        os.write(self._button, b".")
+
+
 class TerminalReader(LinuxDriver):
+    exit_event: _StopSignal
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._alarm, self._button = socket.socketpair()
+        self.exit_event = _StopSignal()
 
     def run_input_thread(self) -> None:
         parser, pastes, decoder = XTermParser(), Pastes(), codecs.getincrementaldecoder("utf-8")("replace")
-        ready: list[object] = []
+        alarm, ready = self.exit_event.alarm, list[int]()
         while not self.exit_event.is_set():
             # After any input, one more wake-up tells a lone Esc from the start of a sequence.
-            ready = select.select([self.fileno, self._alarm], [], [], ESCAPE_DELAY if ready else None)[0]
-            if self._alarm in ready:
-                self._alarm.recv(64)
-                self.exit_event.wait(ESCAPE_DELAY)
+            ready = select.select([self.fileno, alarm], [], [], ESCAPE_DELAY if ready else None)[0]
+            if alarm in ready:
+                os.read(alarm, 64)
             elif not ready:
                 for event in parser.tick():
                     self.process_message(event)
@@ -36,15 +52,6 @@ class TerminalReader(LinuxDriver):
                         self.process_message(event)
             else:
                 return
-
-    def disable_input(self) -> None:
-        self._button.send(b".")
-        super().disable_input()
-
-    def close(self) -> None:
-        super().close()
-        self._alarm.close()
-        self._button.close()
 
     def _read(self) -> bytes:
         """Empty once the terminal has gone."""

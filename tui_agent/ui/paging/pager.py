@@ -109,13 +109,13 @@ class Pager(Widget, Generic[K], can_focus=True):
         """Textual would put the border and the filters on a row again each time that it scrolls."""
         if crop != self.outer_size.region:
             return super().render_lines(crop)
-        top = self.gutter.top
-        contents = [*[None] * top, *self._strips, *[None] * crop.height][: crop.height]
-        keys = [(y, crop) if content is None else (id(content), crop) for y, content in enumerate(contents)]
+        # A row is known by its strip's identity, which is quicker than its content. The border's are known by place.
+        strips = dict(enumerate(self._strips, self.gutter.top))
+        keys = [(id(strips[y]) if y in strips else y, crop) for y in range(crop.height)]
         known, self._framed = self._framed, {}
         for y, key in enumerate(keys):
-            if key not in known:
-                known[key] = contents[y], super().render_lines(Region(0, y, crop.width, 1))[0]
+            if key not in known:  # The strip is kept too, so that no other can take its identity.
+                known[key] = strips.get(y), super().render_lines(Region(0, y, crop.width, 1))[0]
             self._framed[key] = known[key]
         return [known[key][1] for key in keys]
 

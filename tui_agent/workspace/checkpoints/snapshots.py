@@ -71,13 +71,11 @@ class Store:
                 self._modes = json.loads((self._folder / "modes.json").read_text())
                 shutil.copy2(self._folder / "index", self._index)
         try:
-            self._add([*self._changed_paths(), *self._tracked_yet_ignored()])
-        except AgentError as error:
-            if isinstance(error, TooLarge):
-                raise
-            self._add(
-                [*self._changed_paths(), *self._tracked_yet_ignored()]
-            )  # A file may have vanished while git read it.
+            self._add_changes()
+        except TooLarge:
+            raise
+        except AgentError:  # A file may have vanished while git read it.
+            self._add_changes()
         outside = self._list("--others", "--directory")
         empty = tuple(name for name in outside if _holds_no_file(self.project / name))
         left_out = tuple(name for name in outside if name not in empty)
@@ -148,10 +146,14 @@ class Store:
         """Those that the project's own repository was made to take, as with `git add -f`."""
         return files_known_to_git(self.project, "--cached", "--ignored", f"--exclude-from={self._folder}/info/exclude")
 
-    def _add(self, paths: list[str]) -> None:
+    def _add_changes(self) -> None:
+        paths = [*self._changed_paths(), *self._tracked_yet_ignored()]
         if len(paths) > MOST_FILES:
             raise TooLarge(f"the project has over {MOST_FILES:,} files that are not ignored")
-        stored = {path: status for path in paths if (status := _if_storable(f"{self.project}/{path}"))}
+        folders = {os.path.dirname(path) for path in paths}
+        real = {name for name in folders if Path(os.path.realpath(self.project / name)) == self.project / name}
+        reachable = (path for path in paths if os.path.dirname(path) in real)  # git refuses to go through a link.
+        stored = {path: status for path in reachable if (status := _if_storable(f"{self.project}/{path}"))}
         if sum(status.st_size for status in stored.values()) > MOST_BYTES:
             raise TooLarge(f"the project has over {byte_size(MOST_BYTES)} of files that are not ignored")
         for path, status in stored.items():

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import os
 import time
 from collections.abc import AsyncIterator, Callable
@@ -32,7 +33,7 @@ class Tracker:
         self._is_reported = False
         self._before: asyncio.Future[Snapshot | None] | None = None
         self._began = 0.0
-        self._command_times: list[tuple[float, float]] = []
+        self._command_times: list[list[float]] = []  # Each a start and an end.
         self._written: dict[str, Change] = {}
         self._has_acted = False
 
@@ -46,11 +47,12 @@ class Tracker:
     async def running(self) -> AsyncIterator[None]:
         """Surrounds anything that may change any file. A background job's later changes look like the user's."""
         await self._ready()
-        started = time.time()
+        span = [time.time(), math.inf]
+        self._command_times.append(span)
         try:
             yield
         finally:
-            self._command_times.append((started, time.time()))
+            span[1] = time.time()
 
     @contextlib.asynccontextmanager
     async def writing(self, path: Path) -> AsyncIterator[None]:
@@ -64,18 +66,23 @@ class Tracker:
             self._written[name] = Change(old, new)
 
     async def end(self) -> Checkpoint | None:
-        try:
-            return await self.so_far()
-        finally:
-            self._has_acted = False
-
-    async def so_far(self) -> Checkpoint | None:
-        """None unless a turn is under way and has run something."""
+        """None if the turn ran nothing."""
         if not self._has_acted or not self._before:
             return None
         before = await self._before
         found = await self._in_thread(lambda store: self._compare(store, before)) if before else None
+        self._has_acted = False
         return found or Checkpoint(problem=self._off_because)
+
+    async def so_far(self) -> Checkpoint | None:
+        """What the turn that is under way has done. A failure here must not cost that turn its undo."""
+        before = await asyncio.shield(self._before) if self._has_acted and self._before else None
+        if not before or not self._store:
+            return None
+        try:
+            return await asyncio.wrap_future(self._thread.submit(self._compare, self._store, before))
+        except (AgentError, OSError) as error:
+            raise AgentError(f"Cannot compare the files just now: {reason(error)}. Try again after the turn.") from None
 
     async def close(self) -> None:
         if self._before and not self._before.done():
@@ -109,7 +116,7 @@ class Tracker:
     def _compare(self, store: Store, before: Snapshot) -> Checkpoint:
         changes, missed = dict(self._written), []
         if self._command_times:
-            for name in filter(self._by_a_command, self._written):
+            for name in filter(self._by_a_command, list(changes)):
                 changes[name] = Change(changes[name].old, store.keep(name))
             after = store.take()
             missed = [name for name in (".git/", *after.left_out) if self._may_have_changed(name)]
@@ -129,18 +136,22 @@ class Tracker:
 
     def _may_have_changed(self, name: str) -> bool:
         """To be sure about a folder would take a walk through all of it."""
-        path = self._project / name
-        return os.path.lexists(path) and (name.endswith("/") or path.lstat().st_ctime > self._began - CLOCK_SLACK)
+        changed = self._change_time(name)
+        return changed is not None and (name.endswith("/") or changed > self._began - CLOCK_SLACK)
 
     def _by_a_command(self, name: str) -> bool:
         """False for a file that last changed while no command ran, such as one that the user saved meanwhile."""
-        path = self._project / name
-        if not os.path.lexists(path):
+        if (changed := self._change_time(name)) is None:
             return bool(self._command_times)
-        changed = path.lstat().st_ctime
         slack = CLOCK_SLACK if changed % 1 else 2  # Some file systems keep whole seconds.
         is_untouched = changed < self._began  # It may have moved with its folder.
         return any(is_untouched or start - slack <= changed <= end + slack for start, end in self._command_times)
+
+    def _change_time(self, name: str) -> float | None:
+        try:
+            return (self._project / name).lstat().st_ctime
+        except OSError:
+            return None
 
     def _in_thread(self, work: Callable[[Store], T]) -> asyncio.Future[T | None]:
         def guarded() -> T | None:

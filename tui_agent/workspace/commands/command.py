@@ -14,7 +14,7 @@ from tui_agent.messages import Run
 from tui_agent.text import byte_size, without_escapes
 from tui_agent.workspace.commands import logs
 from tui_agent.workspace.commands.family import MARKER, Family
-from tui_agent.workspace.commands.leader import Launch, Start
+from tui_agent.workspace.commands.host import Host, Launch
 from tui_agent.workspace.commands.output import LiveOutput
 from tui_agent.workspace.commands.terminal import Terminal
 
@@ -38,14 +38,14 @@ class Command:
         self.is_waiting = False
         self.released = asyncio.Event()  # Its call need wait no longer: bash has gone, or the user said so.
 
-    def start(self, launch: Launch, start: Start) -> None:
+    def start(self, launch: Launch, host: Host) -> None:
         marked = replace(launch, environment={**launch.environment, MARKER: self._family.marker})
         try:
-            self._terminal = Terminal(marked, start, echo=self._has_keyboard, on_output=self._receive)
+            self._terminal = Terminal(marked, host, echo=self._has_keyboard, on_output=self._receive)
         except BaseException:
             self.output.close()
             raise
-        self._family.leader, self._family.terminal = self._terminal.leader, self._terminal.name
+        self._family.leader, self._family.terminal = self._terminal.leader, self._terminal.identity
         self.finished = asyncio.create_task(self._supervise())
         self._emit(CommandChanged(self.run))
 

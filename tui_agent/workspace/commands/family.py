@@ -18,7 +18,8 @@ class Family:
 
     def __init__(self) -> None:
         self.marker = os.urandom(8).hex()
-        self.leader, self.terminal = -1, ""
+        self.leader = -1
+        self.terminal: os.stat_result | None = None
         self._older = set(psutil.pids())  # Reading every process's environment would be slow.
 
     def members(self) -> list[psutil.Process]:
@@ -31,7 +32,7 @@ class Family:
                     continue
                 process = psutil.Process(pid)
                 is_ours = in_session or process.environ().get(MARKER) == self.marker
-                is_ours = is_ours or os.path.realpath(f"/proc/{pid}/fd/2") == self.terminal
+                is_ours = is_ours or self._is_terminal(Path(f"/proc/{pid}/fd/2"))
                 if is_ours and process.status() != psutil.STATUS_ZOMBIE:
                     found.append(process)
             except (OSError, psutil.Error):  # It has just ended, or is another user's.
@@ -66,9 +67,13 @@ class Family:
                 facts = Path(f"/proc/{process.pid}")
                 descriptor = int((facts / "syscall").read_text().split()[1], 16)
                 is_blocked = (facts / "wchan").read_text() in ("wait_woken", "n_tty_read")
-                if is_blocked and str((facts / f"fd/{descriptor}").readlink()) in (self.terminal, "/dev/tty"):
+                source = facts / f"fd/{descriptor}"
+                if is_blocked and (self._is_terminal(source) or str(source.readlink()) == "/dev/tty"):
                     return True
         return False
+
+    def _is_terminal(self, descriptor: Path) -> bool:
+        return self.terminal is not None and os.path.samestat(descriptor.stat(), self.terminal)
 
     def _with_descendants(self) -> set[psutil.Process]:
         found: set[psutil.Process] = set()

@@ -17,7 +17,7 @@ from tui_agent.text import byte_size, duration, one_line, well_formed
 from tui_agent.workspace.commands import logs
 from tui_agent.workspace.commands.command import Command
 from tui_agent.workspace.commands.excerpt import excerpt
-from tui_agent.workspace.commands.leader import Launch, start_unconfined
+from tui_agent.workspace.commands.host import Host, Launch
 
 if TYPE_CHECKING:
     from tui_agent.workspace.sandbox.boundary import Sandbox
@@ -102,9 +102,11 @@ class Shell:
             script = log.with_suffix(".sh")
             script.write_text(text, encoding="utf-8")
             text = f". {shlex.quote(str(script))}"
+        host, environment = Host(), self._environment
+        if sandbox:
+            host, environment = sandbox.host(), sandbox.environment(environment)
         command = Command(run, emit, self._has_keyboard, self._count_output)
-        launch = Launch(["bash", "-c", text], self.project, self._environment)
-        command.start(launch, sandbox.start if sandbox else start_unconfined)
+        command.start(Launch(["bash", "-c", text], self.project, environment), host)
         self.live[number] = command
         command.finished.add_done_callback(lambda _: self.live.pop(number))
         return command

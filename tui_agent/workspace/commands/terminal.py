@@ -5,13 +5,12 @@ import contextlib
 import os
 import signal
 import socket
-import sys
 import termios
 from collections.abc import Callable
 from dataclasses import replace
 
 from tui_agent.pacing import PAUSE, Pacer
-from tui_agent.workspace.commands.leader import Launch, Start
+from tui_agent.workspace.commands.host import Host, Launch
 from tui_agent.workspace.commands.output import COLUMNS, ROWS
 
 BATCH = 1 << 15  # Bytes to read before the event loop gets a turn.
@@ -31,21 +30,20 @@ kill -KILL 0
 
 
 class Terminal:
-    def __init__(self, launch: Launch, start: Start, *, echo: bool, on_output: Callable[[bytes], None]) -> None:
+    def __init__(self, launch: Launch, host: Host, *, echo: bool, on_output: Callable[[bytes], None]) -> None:
         self._on_output = on_output
         self._loop = asyncio.get_running_loop()
         self.exit_code: asyncio.Future[int] = self._loop.create_future()
         self._typed = bytearray()
         self._pacer = Pacer()
         self._resume: asyncio.TimerHandle | None = None
-        self._master, self._slave = os.openpty()
-        self.name = os.ttyname(self._slave)
+        self._master, self._slave, name = host.open_terminal()
+        self.identity = os.fstat(self._slave)  # A sandbox numbers its terminals afresh, so a name would be ambiguous.
         self._configure(echo)
         self._lifeline, theirs = socket.socketpair()
-        own_name = "/proc/self/fd/1" if sys.platform == "linux" else self.name  # The sandbox has another /dev.
-        kept = replace(launch, argv=["/bin/sh", "-c", KEEPER, "sh", own_name, *launch.argv])
+        kept = replace(launch, argv=["/bin/sh", "-c", KEEPER, "sh", name, *launch.argv])
         try:
-            self._keeper = start(kept, theirs.fileno(), self._slave)
+            self._keeper = host.start(kept, theirs.fileno(), self._slave)
         except BaseException:
             self._close_descriptors()
             raise

@@ -68,7 +68,7 @@ class Rules:
     def covers_edit(self, name: str) -> bool:
         """`name` is relative to the project."""
         folders = (rule.removeprefix(EDITS_IN) for rule in self._all() if rule.startswith(EDITS_IN))
-        return any(folder.strip() and Path(name).is_relative_to(folder.strip()) for folder in folders)
+        return any(Path(name).is_relative_to(folder.strip()) for folder in folders)
 
     def _all(self) -> list[str]:
         return [*self.for_session, *self.for_project]
@@ -79,6 +79,8 @@ class Rules:
 
 
 def _words(rule: str) -> tuple[str, ...]:
+    if re.match(rf"{EDITS_IN}\s*($|[/~]|\.\.|.*\*)", rule):
+        raise UsageError(f"{rule!r} is not an allow rule. Name a folder from the project down, as in {EDITS_IN}src")
     try:
         if words := shlex.split(rule):
             return tuple(words)

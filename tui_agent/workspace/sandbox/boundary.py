@@ -5,13 +5,12 @@ import shutil
 import sys
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
 from tui_agent.errors import AgentError
-from tui_agent.workspace.commands.leader import Launch, Leader
+from tui_agent.workspace.commands.host import Host
 from tui_agent.workspace.permissions.access import Access
 from tui_agent.workspace.permissions.secrets import credential_stores, is_secret_variable
 
@@ -33,13 +32,13 @@ class Sandbox(ABC):
             (f"{folder}/".replace("//", "/"), rule) for folder, rule in reversed(self.rules.items())
         ]
 
-    def start(self, launch: Launch, source: int, sink: int) -> Leader:
-        kept = {name: value for name, value in launch.environment.items() if not is_secret_variable(name, value)}
-        own = {"TMPDIR": str(self.temp), "XDG_CACHE_HOME": str(self.temp / "cache"), "GIT_OPTIONAL_LOCKS": "0"}
-        return self.start_confined(replace(launch, environment=kept | own), source, sink)
-
     @abstractmethod
-    def start_confined(self, launch: Launch, source: int, sink: int) -> Leader: ...
+    def host(self) -> Host:
+        """For the next command."""
+
+    def environment(self, outer: Mapping[str, str]) -> dict[str, str]:
+        kept = {name: value for name, value in outer.items() if not is_secret_variable(name, value)}
+        return kept | {"TMPDIR": str(self.temp), "XDG_CACHE_HOME": str(self.temp / "cache"), "GIT_OPTIONAL_LOCKS": "0"}
 
     def permission(self, path: Path) -> Permission:
         return self.rule_over(path)[1]
@@ -79,6 +78,6 @@ class Sandbox(ABC):
 
     def _programs_in_shared_folders(self) -> Iterator[Path]:
         """A virtual environment that happens to be under /tmp still has to work."""
-        for folder in map(Path, (*os.get_exec_path(), sys.base_prefix)):
+        for folder in map(Path, (*os.get_exec_path(), sys.prefix, sys.base_prefix)):
             if folder.is_absolute() and any(Path(shared) in folder.parents for shared in self.shared_folders):
                 yield (folder.parent if os.access(folder.parent / "pyvenv.cfg", os.F_OK) else folder).resolve()

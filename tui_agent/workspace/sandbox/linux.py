@@ -13,7 +13,6 @@ from pathlib import Path
 
 import psutil
 
-from tui_agent.workspace.commands.leader import Launch, Leader
 from tui_agent.workspace.permissions.access import Access
 from tui_agent.workspace.sandbox import spawner_child
 from tui_agent.workspace.sandbox.boundary import NoSandbox, Sandbox
@@ -35,7 +34,7 @@ class Bubblewrap(Sandbox):
         self._spawner: Spawner | None = None
         self._has_landlock = spawner_child.can_bar_sockets()
 
-    def start_confined(self, launch: Launch, source: int, sink: int) -> Leader:
+    def host(self) -> Spawner:
         if not self._holder or self._holder.poll() is not None:
             self._hold_namespaces()
         argv = [
@@ -46,7 +45,7 @@ class Bubblewrap(Sandbox):
         if not (self._spawner and self._spawner.is_as_new(argv)):
             self._dismiss_spawner()
             self._spawner = Spawner(argv)
-        return self._spawner.start(launch, source, sink)
+        return self._spawner
 
     def on_host(self, path: Path) -> Path:
         is_private_tmp = self.rule_over(path)[0] == f"{TMP}/"

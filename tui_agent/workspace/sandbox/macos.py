@@ -1,8 +1,6 @@
 """The sandbox on macOS: Seatbelt. It has no network namespace, so loopback is the host's."""
 
-from dataclasses import replace
-
-from tui_agent.workspace.commands.leader import Launch, Leader, start_unconfined
+from tui_agent.workspace.commands.host import Host
 from tui_agent.workspace.sandbox.boundary import Sandbox
 
 # A later rule beats an earlier one.
@@ -25,12 +23,12 @@ RULES = {
 
 
 class Seatbelt(Sandbox):
-    def start_confined(self, launch: Launch, source: int, sink: int) -> Leader:
-        return start_unconfined(replace(launch, argv=self.wrap(launch.argv)), source, sink)
+    def host(self) -> Host:
+        return Host(self.wrapper())
 
-    def wrap(self, argv: list[str]) -> list[str]:
+    def wrapper(self) -> list[str]:
         """Paths go in as parameters, so that no name can be read as part of the profile."""
         rules = self.rules
         lines = (RULES[permission].format(f'(subpath (param "P{n}"))') for n, permission in enumerate(rules.values()))
         parameters = [f"-DTEMP={self.temp}", *(f"-DP{n}={path}" for n, path in enumerate(rules))]
-        return ["/usr/bin/sandbox-exec", "-p", BASE + "\n".join(lines), *parameters, "--", *argv]
+        return ["/usr/bin/sandbox-exec", "-p", BASE + "\n".join(lines), *parameters, "--"]

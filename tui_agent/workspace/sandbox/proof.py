@@ -10,7 +10,7 @@ from pathlib import Path
 from tui_agent.errors import reason
 from tui_agent.storage import FOLDERS
 from tui_agent.text import one_line
-from tui_agent.workspace.commands.leader import Launch
+from tui_agent.workspace.commands.host import Launch
 from tui_agent.workspace.permissions.access import Access
 from tui_agent.workspace.sandbox.boundary import NoSandbox, Sandbox
 from tui_agent.workspace.sandbox.linux import Bubblewrap
@@ -26,8 +26,8 @@ echo ran
 """
 INSTALL = "Install bubblewrap (apt install bubblewrap)."
 ALLOW_NAMESPACES = (
-    "It needs user namespaces. On Ubuntu 24.04, give bwrap and nsenter an AppArmor profile (docs/safety.md); "
-    "in a container, use --mode yolo."
+    "Most often it lacks user namespaces. On Ubuntu 24.04, give bwrap and nsenter an AppArmor profile "
+    "(docs/safety.md); in a container, use --mode yolo."
 )
 
 
@@ -65,7 +65,8 @@ def _output_of(sandbox: Sandbox, argv: list[str]) -> bytes:
     ours, theirs = socket.socketpair()
     with ours, ours.makefile("rb") as output:
         with theirs:
-            leader = sandbox.start(Launch(argv, sandbox.access.project, os.environ), theirs.fileno(), theirs.fileno())
+            launch = Launch(argv, sandbox.access.project, sandbox.environment(os.environ))
+            leader = sandbox.host().start(launch, theirs.fileno(), theirs.fileno())
         ours.settimeout(20)
         try:
             return output.read()

@@ -13,7 +13,7 @@ import struct
 import sys
 from typing import NoReturn
 
-HELLO = b"\0"
+HELLO, OPEN_TERMINAL, START = b"\0", b"t", b"s"
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446  # Landlock's system calls.
 ASK_VERSION, FIRST_VERSION_WITH_SOCKETS, PATH_BENEATH = 1, 9, 1
 REFER, RESOLVE_UNIX = 1 << 13, 1 << 16
@@ -39,10 +39,17 @@ def serve(agent: socket.socket) -> None:
         signal.signal(number, signal.SIG_IGN)
     agent.send(HELLO)
     with agent.makefile("rb") as requests:
-        while descriptors := socket.recv_fds(agent, 1, 2)[1]:
-            request = marshal.load(requests)
-            if not os.fork():
-                become(agent, descriptors, *request)
+        while True:
+            request, descriptors, _, _ = socket.recv_fds(agent, 1, 2)
+            if request == OPEN_TERMINAL:
+                descriptors = list(os.openpty())
+                socket.send_fds(agent, [HELLO], descriptors)
+            elif request == START:
+                launch = marshal.load(requests)
+                if not os.fork():
+                    become(agent, descriptors, *launch)
+            else:
+                return
             for descriptor in descriptors:
                 os.close(descriptor)
 
