@@ -11,6 +11,7 @@ from tui_agent.errors import AgentError, UsageError
 from tui_agent.events import FrontEnd, Notice
 from tui_agent.loop import run_turn
 from tui_agent.messages import Interrupted, Reply, Result, User
+from tui_agent.pacing import uninterrupted
 from tui_agent.providers.connection import connect
 from tui_agent.providers.model import Model
 from tui_agent.sessions import catalogue
@@ -24,7 +25,10 @@ from tui_agent.workspace.permissions.rules import Rules
 
 class Agent:
     def __init__(self, settings: Settings, front_end: FrontEnd, *, has_keyboard: bool = False) -> None:
-        """`has_keyboard` says that the front end can type to a command. Without it, commands read end-of-file."""
+        """`has_keyboard` says that the front end can type to a command. Without it, commands read end-of-file.
+
+        Opening a long session takes a while, so this may be called in a thread.
+        """
         self.settings = settings
         self.endpoint = settings.endpoint
         self.model: Model | None = None
@@ -118,14 +122,11 @@ class Agent:
 
     async def open_session(self, name: str | None) -> None:
         if name != self.session.name:
-            await self._switch_to(Session(self.settings.sessions_dir, name, self.settings.project))
+            await self._switch_to(name)
 
     async def fork(self, keep: int) -> None:
         """Moves to a new session that starts as a copy of this one's first messages."""
-        fork, entries = Session(self.settings.sessions_dir, None, self.settings.project), self.session.entries
-        fork.header = replace(fork.header, id=self.session.header.id)  # They share their logs.
-        fork.append(self.conversation.instructions, *entries[: len(entries) - len(self.session.entries_from(keep))])
-        await self._switch_to(fork)
+        await self._switch_to(None, copied=keep)
 
     async def close(self) -> None:
         try:
@@ -159,11 +160,7 @@ class Agent:
         try:
             yield
         finally:
-            ending = asyncio.ensure_future(self.bench.tracker.end())
-            while not ending.done():  # Esc must not cost the means to undo what it stopped.
-                with contextlib.suppress(asyncio.CancelledError):
-                    await asyncio.wait([ending])
-            if checkpoint := ending.result():
+            if checkpoint := await uninterrupted(self.bench.tracker.end()):  # Or Esc would cost the means to undo.
                 self.session.append(checkpoint)
 
     def _bench_for(self, session: Session) -> Workbench:
@@ -177,7 +174,15 @@ class Agent:
         bench.shell.hide(self.endpoint.key)
         return bench
 
-    async def _switch_to(self, session: Session) -> None:
-        previous, self.bench = self.bench, self._bench_for(session)
+    async def _switch_to(self, name: str | None, copied: int | None = None) -> None:
+        def open_bench() -> Workbench:
+            session, entries = Session(self.settings.sessions_dir, name, self.settings.project), self.session.entries
+            if copied is not None:
+                session.header = replace(session.header, id=self.session.header.id)  # They share their logs.
+                start = entries[: len(entries) - len(self.session.entries_from(copied))]
+                session.append(self.conversation.instructions, *start)
+            return self._bench_for(session)
+
+        previous, self.bench = self.bench, await uninterrupted(asyncio.to_thread(open_bench))
         self.set_mode(self.gate.mode)
         await previous.close()

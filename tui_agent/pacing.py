@@ -1,7 +1,12 @@
-"""Shares the event loop between long work and the keyboard."""
+"""Shares the event loop between long work and the keyboard, and keeps Esc from what must not be cut short."""
 
 import asyncio
+import contextlib
 import time
+from collections.abc import Awaitable
+from typing import TypeVar
+
+T = TypeVar("T")
 
 SLICE = 0.004  # Seconds of work between pauses.
 PAUSE = 0.001  # One turn of the loop is not enough: a key needs several, and two other threads, to reach the screen.
@@ -20,3 +25,12 @@ class Pacer:
     async def give_way(self) -> None:
         if self.is_due():
             await asyncio.sleep(PAUSE)
+
+
+async def uninterrupted(work: Awaitable[T]) -> T:
+    """Ignores any cancellation that comes meanwhile."""
+    task = asyncio.ensure_future(work)
+    while not task.done():
+        with contextlib.suppress(asyncio.CancelledError):
+            await asyncio.wait([task])
+    return task.result()

@@ -51,6 +51,8 @@ class Workbench:
         has_keyboard: bool,
     ) -> None:
         self.session = session
+        for call in session.open_calls():
+            session.append(Result(OUTCOME_UNKNOWN, "interrupted", call.id))
         self._settings, self._gate, self._model = settings, gate, model
         self._tokenizer = Tokenizer(settings.download_vocabulary)
         self._subagent_places = asyncio.Semaphore(MOST_SUBAGENTS)
@@ -72,7 +74,6 @@ class Workbench:
         self.conversation: Conversation = Conversation(
             session, instructions, self.toolbox.specs, self._window, self._tokenizer, emit
         )
-        self.conversation.answer_open_calls(OUTCOME_UNKNOWN)
 
     def recall_reads(self) -> None:
         """Which version of each file the model last saw."""

@@ -13,7 +13,7 @@ from statistics import median
 
 from tests.bench.rig import Timed, report, scratch
 from tests.support.server import Say, call, run
-from tests.support.system import until, write
+from tests.support.system import write
 from tui_agent.messages import Reply, User
 from tui_agent.sessions.session import Session
 from tui_agent.settings import Settings
@@ -95,10 +95,13 @@ async def sessions():
         with scratch() as server:
             store("long", messages)
             with Timed(server, "--session", "long") as screen:
-                await screen.sees(END)
-                opened = time.perf_counter() - screen.started
+                await screen.sees("Help")
+                shown = asyncio.create_task(screen.sees(END))
+                began = time.perf_counter() - screen.started
+                keys = await screen.key_delays_until(shown.done)
+                opened = began + shown.result()
                 await screen.sees("mock")
-                figures = f"opens in {opened * 1000:.0f} ms, {screen.memory}"
+                figures = f"opens in {opened * 1000:.0f} ms, {keys}, {screen.memory}"
                 if messages:
                     top = await screen.after("\tg", "question 0 ")
                     found = await screen.after(f"/question {messages // 2 - 99} \r", f" {messages // 2 - 98} of")
@@ -158,16 +161,18 @@ async def repository():
                 report(f"`@` in {count:,} files", f"{first * 1000:.0f} ms at first, then {later * 1000:.0f} ms")
                 waits = []
                 for _ in range(2):
+                    arrivals = []
                     reply = Say("", ["echo >> src/part_0/module_0.py"], until=threading.Event())
-                    server.script(reply)
+                    replies = [reply, Say("done")]
+                    server.answer = lambda _: arrivals.append(time.perf_counter()) or replies.pop(0)  # noqa: B023
                     asyncio.get_running_loop().call_later(1, reply.until.set)
-                    started, known = time.perf_counter(), server.count
+                    started = time.perf_counter()
                     screen.type("\x15go\r")
-                    await until(lambda: server.count == known + 2)  # noqa: B023
-                    waits.append(time.perf_counter() - started - 1)
+                    keys = await screen.key_delays_until(lambda: not replies)  # noqa: B023
+                    waits.append(f"{arrivals[-1] - started - 1:.2f} s ({keys})")
                     await asyncio.sleep(2)
                 undone = await screen.after("/undo\r", "change  src") + await screen.after("y\r", "Undone")
-                delays = f"{waits[0]:.2f} s the first time, then {waits[1]:.2f} s"
+                delays = f"{waits[0]} the first time, then {waits[1]}"
                 report(f"Snapshots in {count:,} files", f"delay a 1 s reply's command by {delays}; undo {undone:.2f} s")
 
 

@@ -147,3 +147,12 @@ async def test_a_new_session_names_the_jobs_that_it_stopped(start):
         await screen.turn("/clear")
 
         await screen.shows("Stopped the last session's job: sleep 99 &")
+
+
+async def test_what_is_found_wrong_while_a_session_opens_stays_on_screen(start, project):
+    write(project / ".agents/skills/broken/SKILL.md", "no front matter")
+    async with start() as screen:
+        await screen.shows("Skipped a skill")
+        await screen.turn("/new")
+
+        await screen.shows("Skipped a skill")

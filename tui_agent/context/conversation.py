@@ -82,14 +82,8 @@ class Conversation:
             del waiting[0]  # Only once it is safe on disk.
 
     def answer_open_calls(self, text: str) -> None:
-        answered = set()
-        for message in reversed(self.history.messages):
-            if not isinstance(message, Result):
-                for call in message.calls if isinstance(message, Reply) else ():
-                    if call.id not in answered:
-                        self.record(Result(text, "interrupted", call.id))
-                return
-            answered.add(message.call_id)
+        for call in self.history.open_calls():
+            self.record(Result(text, "interrupted", call.id))
 
     def check_fits(self, message: User) -> None:
         tokens, window = self.tally.of(message), self.window()

@@ -1,6 +1,6 @@
 """What a session's records add up to."""
 
-from tui_agent.messages import Fate, Marks, Message, Reply, Result, User
+from tui_agent.messages import Call, Fate, Marks, Message, Reply, Result, User
 from tui_agent.sessions.records import Entry, Instructions, Record, Redo, Rewind
 
 
@@ -34,6 +34,15 @@ class History:
 
     def entries_from(self, number: int) -> list[Entry]:
         return self.entries[self.entries.index(self.messages[number]) :] if 0 <= number < len(self.messages) else []
+
+    def open_calls(self) -> list[Call]:
+        """Those of the last reply that have no result."""
+        answered = set()
+        for message in reversed(self.messages):
+            if not isinstance(message, Result):
+                return [call for call in message.calls if call.id not in answered] if isinstance(message, Reply) else []
+            answered.add(message.call_id)
+        return []
 
     def _replay(self, entries: list[Entry]) -> None:
         self.entries, self.fates, self.rewritten_at = [], {}, 0

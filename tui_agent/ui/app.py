@@ -139,7 +139,7 @@ class AgentApp(App[AgentError | None]):
         self._go_to(self.prompt)
 
     def on_session_opened(self, opened: SessionOpened) -> None:
-        self._deck.load(opened.messages, opened.fates)
+        self._deck.load(opened.transcript)
 
     def make_room(self, rows: int) -> None:
         """Shortens the panes, so that a dialog over the prompt hides none of them."""

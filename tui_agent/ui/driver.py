@@ -1,7 +1,6 @@
 """Runs the agent in a worker, one piece of work at a time, and is its front end."""
 
 import asyncio
-import importlib
 import os
 import re
 import time
@@ -13,10 +12,12 @@ from tui_agent.config.values import did_you_mean
 from tui_agent.errors import AgentError, UsageError
 from tui_agent.events import Approval, Decision, Event, Notice, Progress
 from tui_agent.messages import Reply
+from tui_agent.pacing import uninterrupted
 from tui_agent.settings import Settings
 from tui_agent.text import count, one_line
 from tui_agent.ui.commands.table import ALIASES, COMMANDS, IMMEDIATE
-from tui_agent.ui.outbox import Failed, Outbox, SessionOpened, WorkChanged
+from tui_agent.ui.content.transcript import Transcript
+from tui_agent.ui.outbox import Failed, Outbox, WorkChanged
 
 if TYPE_CHECKING:
     from tui_agent.agent import Agent
@@ -83,9 +84,14 @@ class Driver:
         # Work that was begun a moment ago must start first, or it could not tidy up after itself.
         asyncio.get_running_loop().call_soon(lambda: self._task and self.is_loaded and self._task.cancel())
 
-    def show_session(self) -> None:
-        session = self.agent.session
-        self._outbox.post(SessionOpened(list(session.messages), dict(session.fates)))
+    async def open_session(self, opening: Awaitable[None]) -> None:
+        """Shows the session that the agent is in after `opening`."""
+
+        async def transcript() -> Transcript:
+            await opening
+            return await asyncio.to_thread(Transcript, self.agent.session.messages, self.agent.session.fates)
+
+        await uninterrupted(self._outbox.replace_session(transcript()))
         if self.agent.model:
             self.emit(self.agent.conversation.used)
 
@@ -166,20 +172,25 @@ class Driver:
 
     async def _load(self) -> None:
         self.emit(Progress("Starting"))
-        module = await asyncio.to_thread(importlib.import_module, "tui_agent.agent")
-        collector.resume()
         try:
-            self.agent = module.Agent(self._settings, self, has_keyboard=True)
+            await self.open_session(asyncio.to_thread(self._make_agent))
         except AgentError as error:
             self.app.exit(error)
             return
         self.is_loaded = True
-        self.show_session()
+        if self._task and self._task.cancelling():  # The app is closing.
+            return
         if self._settings.resume:
             await self._reporting(lambda: COMMANDS["/resume"](self, ""))
         await self._connect()
         if not self._waiting:
             self.agent.bench.tracker.begin()  # A project's first snapshot is slow, so it is taken while the user types.
+
+    def _make_agent(self) -> None:
+        from tui_agent.agent import Agent
+
+        collector.resume()
+        self.agent = Agent(self._settings, self, has_keyboard=True)
 
     async def _connect(self) -> None:
         from tui_agent.ui.commands.model_choice import connect_or_choose

@@ -12,6 +12,7 @@ from tui_agent.settings import Settings
 
 
 def run_screen(settings: Settings, first_message: str = "") -> int:
+    sys.setswitchinterval(0.001)  # A key passes between threads several times, and each time waits for any busy one.
     return asyncio.run(_run(settings, first_message))
 
 

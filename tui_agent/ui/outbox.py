@@ -1,13 +1,14 @@
 """The messages that the agent's worker posts to the screen."""
 
+from collections.abc import Awaitable
 from dataclasses import dataclass
 
 from textual.message import Message
 from textual.message_pump import MessagePump
 
 from tui_agent.errors import AgentError
-from tui_agent.events import Event
-from tui_agent.messages import Fate, Reply, Result, User
+from tui_agent.events import Event, Notice
+from tui_agent.ui.content.transcript import Transcript
 
 
 @dataclass
@@ -23,8 +24,7 @@ class Failed(Message):
 
 @dataclass
 class SessionOpened(Message):
-    messages: list[User | Reply | Result]
-    fates: dict[int, Fate]
+    transcript: Transcript
 
 
 class WorkChanged(Message):
@@ -35,6 +35,7 @@ class Outbox:
     def __init__(self, screen: MessagePump) -> None:
         self._screen = screen
         self._last: Message | None = None
+        self._held: list[Event] | None = None
 
     def post(self, message: Message) -> None:
         self._last = message
@@ -42,7 +43,21 @@ class Outbox:
 
     def emit(self, event: Event) -> None:
         """Events gather until the screen takes them, as a message for each would cost more than drawing them."""
-        if isinstance(self._last, Happened) and not self._last.is_taken:
+        if self._held is not None:
+            self._held.append(event)
+        elif isinstance(self._last, Happened) and not self._last.is_taken:
             self._last.events.append(event)
         else:
             self.post(Happened([event]))
+
+    async def replace_session(self, opening: Awaitable[Transcript]) -> None:
+        """Events wait meanwhile, and so may come from a thread. Only the notices carry over to the new session."""
+        held: list[Event] = []
+        self._held = held
+        try:
+            self.post(SessionOpened(await opening))
+            held = [event for event in held if isinstance(event, Notice)]
+        finally:
+            self._held = None
+            for event in held:
+                self.emit(event)

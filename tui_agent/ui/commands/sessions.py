@@ -103,8 +103,7 @@ async def export(driver: "Driver", name: str) -> None:
 
 async def _move(driver: "Driver", to_another_session: Awaitable[None]) -> None:
     jobs = list(driver.live_commands().values())
-    await to_another_session
-    driver.show_session()
+    await driver.open_session(to_another_session)
     for job in jobs:
         if not job.is_live:
             driver.emit(Notice(f"Stopped the last session's job: {one_line(job.run.command, 80)}"))

@@ -25,10 +25,10 @@ ENDINGS = {"cut": "The reply was cut off by an output limit or a filter.", "inte
 
 
 class Transcript(EntryList):
-    def __init__(self, messages: Iterable[Message] = ()) -> None:
+    def __init__(self, messages: Iterable[Message] = (), fates: Mapping[int, Fate] | None = None) -> None:
         super().__init__()
         self.folds_reasoning = False
-        self.load(messages, {})
+        self.load(messages, fates or {})
 
     def load(self, messages: Iterable[Message], fates: Mapping[int, Fate]) -> None:
         self.entries = []

@@ -1,6 +1,6 @@
 """The panes together: what each of them hears of, and which of them are in view."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
@@ -8,7 +8,8 @@ from textual.containers import Container
 from textual.widget import Widget
 
 from tui_agent.events import ContextUsed, Event, Rewound
-from tui_agent.messages import Fate, Message, runs_in
+from tui_agent.messages import runs_in
+from tui_agent.ui.content.transcript import Transcript
 from tui_agent.ui.panes.conversation import ConversationPane
 from tui_agent.ui.panes.meter import Meter
 from tui_agent.ui.panes.output import OutputPane
@@ -30,11 +31,11 @@ class Deck(Container):
     def compose(self) -> ComposeResult:
         yield from (self.conversation, self.output, self._meter)
 
-    def load(self, messages: Sequence[Message], fates: Mapping[int, Fate]) -> None:
-        self.conversation.transcript.load(messages, fates)
-        self.output.load(runs_in(messages))
+    def load(self, transcript: Transcript) -> None:
+        self.conversation.transcript = transcript
+        self.output.load(runs_in(transcript.messages))
         for run in self.output.runs:
-            self.conversation.transcript.update_run(run)
+            transcript.update_run(run)
         self.conversation.action_follow()
 
     def follow(self, event: Event) -> None:
