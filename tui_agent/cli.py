@@ -97,6 +97,7 @@ def run(arguments: list[str]) -> int:
     if is_headless:
         from tui_agent.headless.process import run_headless
 
+        collector.exempt_what_exists()
         collector.resume()
         return run_headless(settings, prompt, as_json)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):

@@ -1,4 +1,4 @@
-"""Keeps Python's garbage collector away from imports, which make many objects and no garbage."""
+"""Keeps the garbage collector away from imports and session files, which make many objects and no garbage."""
 
 import gc
 
@@ -10,7 +10,10 @@ def hold_off() -> None:
 
 
 def resume() -> None:
-    """What exists by now is never looked at again, so that even a full collection is too short to delay a key."""
-    gc.freeze()
     gc.set_threshold(THRESHOLD)
     gc.enable()
+
+
+def exempt_what_exists() -> None:
+    """For after the imports, so that even a full collection is too short to delay a key."""
+    gc.freeze()

@@ -110,7 +110,9 @@ class Probe:
                 server.thinking = kind
 
         if not self._hosted and (_at(entry, "owned_by") == "llamacpp" or not served):
-            served = await self._ask_llama_cpp(server) or served or await self._ask_lm_studio(server.model)
+            served = await self._ask_llama_cpp(server) or served
+            if not served and not self._endpoint.context_window:
+                served = await self._ask_lm_studio(server.model)
         is_told = isinstance(served, int) and served > 0
         listed = None
         is_remote = self._endpoint.url.startswith("https:")

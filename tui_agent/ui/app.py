@@ -71,7 +71,7 @@ class AgentApp(App[AgentError | None]):
         self.completions = Completions(settings.project, self.driver.commands)
         self.prompt = Prompt(self.completions, self.output.awaits_secret, self.driver.withdraw)
         self.queue = Queue()
-        self.status = StatusLine(self.driver, on_tick=self.output.changed)
+        self.status = StatusLine(self.driver, on_tick=self._tick)
         self.approvals = Approvals(self, self.status.say)
         self._dock = Vertical(self.queue, self.completions, self.prompt, self.status, KeyBar(), id="dock")
 
@@ -110,11 +110,9 @@ class AgentApp(App[AgentError | None]):
         self.driver.submit(sent.text)
 
     def on_happened(self, happened: Happened) -> None:
-        happened.is_taken = True
         for event in happened.events:
             self._deck.follow(event)
             self.status.follow(event)
-        self.queue.show(self.driver.queued)
         for pane in self.screen.query(ReaderPane) if len(self.screen_stack) > 1 else ():
             pane.changed()  # It may be showing a sub-agent at work.
 
@@ -127,7 +125,6 @@ class AgentApp(App[AgentError | None]):
             self.conversation.transcript.drop_unfinished()
             self.conversation.changed()
             self.status.say("Working")  # For whatever comes next, until it says more.
-        self.queue.show(self.driver.queued)
         self.status.update()
         self.screen_stack[0].refresh_bindings()
 
@@ -215,6 +212,11 @@ class AgentApp(App[AgentError | None]):
         """Textual would print a traceback with every local variable, and some of those hold keys."""
         self.crash = getattr(self._exception, "error", self._exception)
         self._close_messages_no_wait()
+
+    def _tick(self) -> None:
+        self.queue.show(self.driver.queued)
+        if self.driver.live_commands():
+            self.output.changed()
 
     def _visit(self, pane: Widget) -> None:
         if self.focused is pane:

@@ -91,7 +91,11 @@ class Driver:
             await opening
             return await asyncio.to_thread(Transcript, self.agent.session.messages, self.agent.session.fates)
 
-        await uninterrupted(self._outbox.replace_session(transcript()))
+        collector.hold_off()
+        try:
+            await uninterrupted(self._outbox.replace_session(transcript()))
+        finally:
+            collector.resume()
         if self.agent.model:
             self.emit(self.agent.conversation.used)
 
@@ -189,7 +193,7 @@ class Driver:
     def _make_agent(self) -> None:
         from tui_agent.agent import Agent
 
-        collector.resume()
+        collector.exempt_what_exists()
         self.agent = Agent(self._settings, self, has_keyboard=True)
 
     async def _connect(self) -> None:

@@ -6,8 +6,6 @@ from collections.abc import Callable
 
 from textual.widget import Widget
 
-GATHERING = 0.005  # Changes come in bursts, so even the first waits this long.
-
 
 class Throttle:
     def __init__(self, widget: Widget, draw: Callable[[], object], seconds: float) -> None:
@@ -18,7 +16,7 @@ class Throttle:
     def ask(self) -> None:
         """Any number of requests share one frame."""
         if not self._timer:
-            delay = max(GATHERING, self._drawn_at + self._seconds - time.monotonic())
+            delay = self._drawn_at + self._seconds - time.monotonic()
             self._timer = asyncio.get_running_loop().call_later(delay, self._fire)
 
     def drawn(self) -> None:

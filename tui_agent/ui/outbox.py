@@ -1,5 +1,6 @@
 """The messages that the agent's worker posts to the screen."""
 
+import asyncio
 from collections.abc import Awaitable
 from dataclasses import dataclass
 
@@ -10,11 +11,12 @@ from tui_agent.errors import AgentError
 from tui_agent.events import Event, Notice
 from tui_agent.ui.content.transcript import Transcript
 
+GATHERING = 0.005
+
 
 @dataclass
 class Happened(Message):
     events: list[Event]
-    is_taken: bool = False
 
 
 @dataclass
@@ -34,30 +36,31 @@ class WorkChanged(Message):
 class Outbox:
     def __init__(self, screen: MessagePump) -> None:
         self._screen = screen
-        self._last: Message | None = None
-        self._held: list[Event] | None = None
+        self._events: list[Event] = []
+        self._is_holding = False
 
     def post(self, message: Message) -> None:
-        self._last = message
+        self._flush()
         self._screen.post_message(message)
 
     def emit(self, event: Event) -> None:
-        """Events gather until the screen takes them, as a message for each would cost more than drawing them."""
-        if self._held is not None:
-            self._held.append(event)
-        elif isinstance(self._last, Happened) and not self._last.is_taken:
-            self._last.events.append(event)
-        else:
-            self.post(Happened([event]))
+        """Events gather for a moment, as a message for each would cost more than drawing them."""
+        if not self._events and not self._is_holding:
+            asyncio.get_running_loop().call_later(GATHERING, self._flush)
+        self._events.append(event)
 
     async def replace_session(self, opening: Awaitable[Transcript]) -> None:
         """Events wait meanwhile, and so may come from a thread. Only the notices carry over to the new session."""
-        held: list[Event] = []
-        self._held = held
+        self._flush()
+        self._is_holding = True
         try:
-            self.post(SessionOpened(await opening))
-            held = [event for event in held if isinstance(event, Notice)]
+            self._screen.post_message(SessionOpened(await opening))
+            self._events = [event for event in self._events if isinstance(event, Notice)]
         finally:
-            self._held = None
-            for event in held:
-                self.emit(event)
+            self._is_holding = False
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._events and not self._is_holding:
+            self._screen.post_message(Happened(self._events))
+            self._events = []

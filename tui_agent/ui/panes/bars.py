@@ -82,8 +82,7 @@ class StatusLine(Widget):
         if (has_commands := bool(self._live())) != self._had_commands:
             self._had_commands = has_commands
             self.screen.refresh_bindings()
-        if has_commands:
-            self._on_tick()
+        self._on_tick()
         if has_commands or self._driver.busy_since is not None:
             self._schedule(1)
 

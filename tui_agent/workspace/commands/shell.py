@@ -15,11 +15,11 @@ from tui_agent.events import Emit
 from tui_agent.messages import Interrupted, Result, Run, Status, User
 from tui_agent.text import byte_size, duration, one_line, well_formed
 from tui_agent.workspace.commands import logs
-from tui_agent.workspace.commands.command import Command
 from tui_agent.workspace.commands.excerpt import excerpt
 from tui_agent.workspace.commands.host import Host, Launch
 
 if TYPE_CHECKING:
+    from tui_agent.workspace.commands.command import Command
     from tui_agent.workspace.sandbox.boundary import Sandbox
 
 DEFAULT_TIMEOUT = 120
@@ -91,7 +91,9 @@ class Shell:
         if self._unpruned_bytes:
             logs.prune(in_use=())
 
-    def _start(self, text: str, emit: Emit, sandbox: "Sandbox | None") -> Command:
+    def _start(self, text: str, emit: Emit, sandbox: "Sandbox | None") -> "Command":
+        from tui_agent.workspace.commands.command import Command
+
         self.last_number += 1
         while (log := self.log_folder / f"{self.last_number}.log").exists():
             self.last_number += 1
@@ -121,20 +123,20 @@ class Shell:
             largest.stop(f"because all logs together passed the cap of {byte_size(logs.TOTAL_CAP)}")
 
 
-def _result(command: Command, status: Status, token_limit: int) -> Result:
+def _result(command: "Command", status: Status, token_limit: int) -> Result:
     shown = excerpt(command.output, token_limit)
     text = f"{_outcome(command)}.\n{shown.text}" if shown.text else f"{_outcome(command)}, no output."
     return Result(text, status, run=replace(command.run, sent=shown.ranges))
 
 
-def _job_report(command: Command, token_limit: int) -> User:
+def _job_report(command: "Command", token_limit: int) -> User:
     shown, run = excerpt(command.output, token_limit), command.run
     outcome = f"was stopped {command.stop_reason}" if command.stop_reason else f"ended (exit code {run.exit_code})"
     text = f"[Background job {run.number}, `{one_line(run.command, 80)}`, {outcome}.]\n{shown.text}"
     return User(text.rstrip(), origin="job", run=replace(run, sent=shown.ranges))
 
 
-async def _wait(command: Command, seconds: float) -> None:
+async def _wait(command: "Command", seconds: float) -> None:
     """Until the command is released or the time is up. Typing to the command restarts the clock."""
     while not command.released.is_set() and (left := command.last_typed + seconds - time.monotonic()) > 0:
         with contextlib.suppress(TimeoutError):
@@ -142,7 +144,7 @@ async def _wait(command: Command, seconds: float) -> None:
                 await command.released.wait()
 
 
-def _outcome(command: Command) -> str:
+def _outcome(command: "Command") -> str:
     run = command.run
     if command.stop_reason:
         return f"Command was stopped {command.stop_reason}"
