@@ -1,5 +1,6 @@
 """From an endpoint to a model that is ready to be asked."""
 
+import asyncio
 import contextlib
 from dataclasses import replace
 
@@ -21,7 +22,7 @@ async def connect(endpoint: Endpoint, front_end: FrontEnd, cleanup: contextlib.A
         endpoint = await embedded.start(endpoint, front_end)
     elif not endpoint.url:
         endpoint = await _local_server_with(endpoint)
-    transport = Transport(endpoint)
+    transport = await asyncio.to_thread(Transport, endpoint)  # It imports much, and may load certificates.
     cleanup.push_async_callback(transport.close)
     server = await Probe(endpoint, transport).describe()
     if "tools" in server.lacks:

@@ -80,7 +80,7 @@ class Session(History):
                 self.append(*read_chat_messages(plain, self.header.project))
             return
         self._lock()
-        with self.path.open("rb") as file:
+        with self.path.open("rb", buffering=1 << 22) as file:  # Many small reads would starve other threads.
             for number, line in enumerate(file, 1):
                 if not line.endswith(b"\n") and (self._size or line.startswith(b'{"id":"')):
                     self._is_torn = True

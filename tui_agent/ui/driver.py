@@ -88,14 +88,14 @@ class Driver:
         """Shows the session that the agent is in after `opening`."""
 
         async def transcript() -> Transcript:
-            await opening
+            collector.hold_off()
+            try:
+                await opening
+            finally:
+                collector.resume()
             return await asyncio.to_thread(Transcript, self.agent.session.messages, self.agent.session.fates)
 
-        collector.hold_off()
-        try:
-            await uninterrupted(self._outbox.replace_session(transcript()))
-        finally:
-            collector.resume()
+        await uninterrupted(self._outbox.replace_session(transcript()))
         if self.agent.model:
             self.emit(self.agent.conversation.used)
 
