@@ -19,7 +19,7 @@ from tui_agent.version import VERSION
 
 TIMEOUT = httpx.Timeout(10, read=1800, write=600)  # A local model can be silent for minutes while it reads a prompt.
 ERROR_BODY_LIMIT = 1 << 16
-TRICKLE_PAUSE = 0.08  # One read of many tokens costs far less than many reads of one.
+TRICKLE_PAUSE = 0.1  # One read of many tokens costs far less than many reads of one.
 TRICKLE_SIZE = 4096
 TRICKLE_AFTER = 0.2  # Seconds. A reply that arrives sooner is never delayed.
 

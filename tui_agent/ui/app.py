@@ -38,6 +38,10 @@ WIDE = 110  # Columns, from which the panes stand side by side.
 APP_KEYS = ("ctrl+t", "ctrl+q", "ctrl+o", "ctrl+g", "ctrl+p")  # Never typed to a command.
 
 
+class MainScreen(Screen[None]):
+    BLANK = True  # Spares Textual from styling it behind every frame.
+
+
 class AgentApp(App[AgentError | None]):
     CSS_PATH = "app.tcss"
     TITLE = "tui-agent"
@@ -77,7 +81,7 @@ class AgentApp(App[AgentError | None]):
 
     def get_default_screen(self) -> Screen[None]:
         """Textual would apply the breakpoints only after it has painted once without them."""
-        return Screen(id="_default", classes="-wide" if self.size.width >= WIDE else "-narrow")
+        return MainScreen(id="_default", classes="-wide" if self.size.width >= WIDE else "-narrow")
 
     def compose(self) -> ComposeResult:
         yield self._deck

@@ -11,7 +11,7 @@ from tui_agent.errors import AgentError
 from tui_agent.events import Event, Notice
 from tui_agent.ui.content.transcript import Transcript
 
-GATHERING = 0.005
+GATHERING = 0.016  # Seconds: one frame of a monitor.
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The widget that draws a viewport, and scrolls and selects in it."""
 
 from collections.abc import Hashable
+from itertools import groupby
 from typing import Any, Generic, Self
 
 from rich.segment import Segment
@@ -19,7 +20,7 @@ from tui_agent.ui.paging.selection import Selection
 from tui_agent.ui.paging.viewport import Viewport
 from tui_agent.ui.theme import Palette
 
-FRAME_SECONDS = 1 / 12  # For content that changes by itself. Keys are drawn at once.
+FRAME_SECONDS = 1 / 10  # For content that changes by itself. Keys are drawn at once.
 WHEEL_ROWS = 3
 
 
@@ -112,11 +113,13 @@ class Pager(Widget, Generic[K], can_focus=True):
         # A row is known by its strip's identity, which is quicker than its content. The border's are known by place.
         strips = dict(enumerate(self._strips, self.gutter.top))
         keys = [(id(strips[y]) if y in strips else y, crop) for y in range(crop.height)]
-        known, self._framed = self._framed, {}
-        for y, key in enumerate(keys):
-            if key not in known:  # The strip is kept too, so that no other can take its identity.
-                known[key] = strips.get(y), super().render_lines(Region(0, y, crop.width, 1))[0]
-            self._framed[key] = known[key]
+        known = dict(self._framed)
+        for is_known, run in groupby(range(crop.height), lambda y: keys[y] in self._framed):
+            if not is_known and (rows := list(run)):
+                framed = super().render_lines(Region(0, rows[0], crop.width, len(rows)))
+                # The strip is kept too, so that no other can take its identity.
+                known |= {keys[y]: (strips.get(y), row) for y, row in zip(rows, framed, strict=True)}
+        self._framed = {key: known[key] for key in keys}
         return [known[key][1] for key in keys]
 
     def render_line(self, y: int) -> Strip:

@@ -20,6 +20,7 @@ from tui_agent.workspace.commands.terminal import Terminal
 
 TICK = 0.25
 STRAGGLER_WAIT = 0.2  # A process that ends this soon after its shell is no job.
+TIDY_AFTER = 0.002  # The result is on its way to the model by then.
 END_OF_FILE = b"\x04"
 PAGERS = ("less", "more", "most", "pager")
 FULL_SCREEN = re.compile(rb"\x1b\[\?(?:1049|47)h(?!.*\x1b\[\?(?:1049|47)l)|\x1b\[\?25l\x1b\[H", re.DOTALL)
@@ -100,6 +101,7 @@ class Command:
                     await self._family.end()
             finally:
                 self._finish()
+                await self._close_terminal()
 
     async def _watch_shell(self) -> None:
         while self._exit_code is None and not self.stop_reason:
@@ -145,8 +147,14 @@ class Command:
         except OSError as error:
             self.stop(f"because its log cannot be written: {reason(error)}")
 
+    async def _close_terminal(self) -> None:
+        try:
+            await asyncio.sleep(TIDY_AFTER)
+        finally:
+            self._terminal.close()
+
     def _finish(self) -> None:
-        self._terminal.close()
+        self._terminal.stop_reading()
         self.output.close()
         self.is_waiting = False
         if self.stop_reason:

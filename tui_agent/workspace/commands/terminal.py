@@ -70,13 +70,15 @@ class Terminal:
         else:
             self._loop.remove_writer(self._master)
 
-    def close(self) -> None:
+    def stop_reading(self) -> None:
         self._drain()
         if self._resume:
             self._resume.cancel()
         self._loop.remove_reader(self._master)
         self._loop.remove_writer(self._master)
         self._loop.remove_reader(self._lifeline)
+
+    def close(self) -> None:
         self._keeper.kill()
         self._close_descriptors()  # First, because on macOS an exit waits for the terminal to drain.
         self._keeper.wait()
