@@ -80,3 +80,10 @@ def test_the_first_paint_needs_no_slow_library():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
 
     assert not {"httpx", "pydantic", "tiktoken", "psutil", "yaml", "sqlite3", "genai_prices"} & set(loaded)
+
+
+def test_an_answer_that_calls_no_tool_needs_no_library_for_tools(server):
+    script = f"import sys, tui_agent; tui_agent.run('hi', url={server.url!r}); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+
+    assert not {"pydantic", "psutil", "tree_sitter", "textual"} & set(loaded)

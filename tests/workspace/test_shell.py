@@ -182,4 +182,4 @@ async def test_commands_leak_nothing(shell):
     for command in ("true", "kill -9 $$", "kill 0", "kill -9 $PPID", "exit 7"):
         await shell(command)
 
-    assert (me.num_fds(), me.children()) == before
+    await until(lambda: (me.num_fds(), me.children()) == before)

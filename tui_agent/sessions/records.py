@@ -4,12 +4,15 @@ import json
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic_core import ValidationError
 
 from tui_agent.errors import UsageError
 from tui_agent.messages import Checkpoint, Marks, Message
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 VERSION = 1
 
@@ -72,5 +75,7 @@ def parse_record(line: bytes, number: int, path: Path) -> Record:
 
 
 @cache
-def _reader() -> TypeAdapter[Record]:
+def _reader() -> "TypeAdapter[Record]":
+    from pydantic import Field, TypeAdapter
+
     return TypeAdapter(Annotated[Record, Field(discriminator="type")])

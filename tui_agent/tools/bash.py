@@ -1,26 +1,29 @@
 """The shell tools: `bash`, and `sh` for --bare."""
 
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from typing import TypeVar
-
-from pydantic import Field
 
 from tui_agent.events import Approval
 from tui_agent.messages import Result, ToolSpec
-from tui_agent.tools.tool import Action, Arguments, Tool, ToolError
+from tui_agent.tools.arguments import Arguments, argument
+from tui_agent.tools.tool import Action, Tool, ToolError
 from tui_agent.workspace.commands.shell import DEFAULT_TIMEOUT
 
 CONFINED = " It is sandboxed: no network, and only the project (not .git) and $TMPDIR are writable."
 
 
+@dataclass
 class ShArguments(Arguments):
-    command: str = Field(min_length=1)
+    command: str = argument(min_length=1)
 
 
+@dataclass
 class BashArguments(ShArguments):
-    timeout: float = Field(DEFAULT_TIMEOUT, gt=0, description="Seconds, default 120; then it becomes a background job")
+    timeout: float = argument(
+        DEFAULT_TIMEOUT, gt=0, description="Seconds, default 120; then it becomes a background job"
+    )
     background: bool = False
-    unsandboxed: bool = Field(False, description="Only after the sandbox has blocked it. Asks the user")
+    unsandboxed: bool = argument(False, description="Only after the sandbox has blocked it. Asks the user")
 
 
 A = TypeVar("A", bound=ShArguments)
@@ -29,7 +32,7 @@ A = TypeVar("A", bound=ShArguments)
 class ShellTool(Tool[A]):
     async def prepare(self, arguments: A, call_id: str) -> Action:
         command, sandbox = arguments.command, self.place.access.sandbox
-        options = arguments.model_dump(exclude={"command"})
+        options = {name: value for name, value in asdict(arguments).items() if name != "command"}
         wants_out = options.pop("unsandboxed", False)
         if "\0" in command:
             raise ToolError("A command cannot hold a NUL character. Write it as an escape, such as printf '\\0'.")

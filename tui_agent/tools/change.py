@@ -4,32 +4,35 @@ import asyncio
 import contextlib
 import os
 from abc import abstractmethod
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
-
-from pydantic import Field
 
 from tui_agent.errors import reason
 from tui_agent.events import Approval
 from tui_agent.messages import Result
 from tui_agent.text import byte_size, count, well_formed
+from tui_agent.tools.arguments import Arguments, argument
 from tui_agent.tools.read import EDIT_LIMIT
-from tui_agent.tools.tool import Action, Arguments, PathText, Tool, ToolError
+from tui_agent.tools.tool import Action, Tool, ToolError
 from tui_agent.workspace.files import edits
 from tui_agent.workspace.files.diffs import unified
 from tui_agent.workspace.files.disk import fingerprint, open_regular, replace_file
 
 
+@dataclass
 class FileArguments(Arguments):
-    path: PathText
+    path: str
 
 
+@dataclass
 class EditArguments(FileArguments):
-    old: str = Field(min_length=1)
-    new: str
+    old: str = argument(min_length=1)
+    new: str = argument()
     all: bool = False
 
 
+@dataclass
 class WriteArguments(FileArguments):
     content: str
 

@@ -4,18 +4,17 @@ import asyncio
 import importlib.util
 import json
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-
-from pydantic import Field
 
 from tui_agent.errors import UsageError
 from tui_agent.events import Inner, Recorded
 from tui_agent.messages import Call, Interrupted, Message, Reply, Result, Status
 from tui_agent.text import well_formed
 from tui_agent.tokens import cut_short
-from tui_agent.tools.tool import Action, Arguments, Tool, Workplace
+from tui_agent.tools.arguments import Arguments, argument
+from tui_agent.tools.tool import Action, Tool, Workplace
 from tui_agent.tools.toolbox import Toolbox
 from tui_agent.workspace.commands.excerpt import excerpt
 from tui_agent.workspace.commands.output import Output
@@ -25,8 +24,9 @@ SCRIPT_TOKEN_LIMIT = 1_250_000  # Enough for a file of 10 MB.
 KEPT_OF_A_RESULT = 2000
 
 
+@dataclass
 class CodeArguments(Arguments):
-    code: str = Field(min_length=1)
+    code: str = argument(min_length=1)
 
 
 class Code(Tool[CodeArguments]):
@@ -86,7 +86,7 @@ class _Script:
         self._room -= len(text)
 
     async def _call(self, name: str, positional: tuple[Any, ...], named: dict[str, Any]) -> Any:
-        arguments = dict(zip(self._tools.tools[name].arguments.model_fields, positional, strict=False)) | named
+        arguments = dict(zip(self._tools.tools[name].spec().schema["properties"], positional, strict=False)) | named
         reply = Reply(calls=(Call(str(len(self._messages)), name, json.dumps(arguments, default=str)),))
         self._record(reply)
         async for result in self._tools.run(reply):

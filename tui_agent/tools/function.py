@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from tui_agent.errors import UsageError
 from tui_agent.events import Approval
-from tui_agent.messages import Result
+from tui_agent.messages import Json, Result, ToolSpec
 from tui_agent.text import well_formed
 from tui_agent.tokens import cut_short
 from tui_agent.tools.tool import Action, Tool, ToolError, Workplace
@@ -39,3 +39,20 @@ class FunctionTool(Tool[BaseModel]):
             return Result(cut_short(text, self.place.token_limit()) or "Done.")
 
         return Action(run, Approval(f"Run {self.name}?", arguments.model_dump_json(indent=2)) if self._asks else None)
+
+    def spec(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, _lean(self.arguments.model_json_schema()))
+
+
+def _lean(schema: Json) -> Json:
+    """Drops what costs tokens and tells the model nothing."""
+    kinds = [kind for kind in schema.get("anyOf", []) if kind != {"type": "null"}]
+    if len(kinds) == 1:
+        schema = kinds[0] | {key: value for key, value in schema.items() if key != "anyOf"}
+    noise = ("title", "default", "additionalProperties", "minLength", "minimum", "exclusiveMinimum", "exclusiveMaximum")
+    lean = {key: value for key, value in schema.items() if key not in noise}
+    if isinstance(lean.get("items"), dict):
+        lean["items"] = _lean(lean["items"])
+    if "properties" in lean:
+        lean["properties"] = {name: _lean(field) for name, field in lean["properties"].items()}
+    return lean

@@ -1,10 +1,9 @@
 """The `read` tool."""
 
 import asyncio
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
-
-from pydantic import Field
 
 from tui_agent.context.knowledge.attachments import IMAGE_LIMIT, as_image
 from tui_agent.errors import reason
@@ -12,17 +11,19 @@ from tui_agent.events import Approval
 from tui_agent.messages import Result
 from tui_agent.text import byte_size, count
 from tui_agent.tokens import within_tokens
-from tui_agent.tools.tool import Action, Arguments, PathText, Tool, ToolError, Workplace
+from tui_agent.tools.arguments import Arguments, argument
+from tui_agent.tools.tool import Action, Tool, ToolError, Workplace
 from tui_agent.workspace.files.disk import fingerprint, open_regular
 from tui_agent.workspace.files.edits import as_shown, decode
 
 EDIT_LIMIT = 10_000_000  # A larger file can be read, but not changed by a tool.
 
 
+@dataclass
 class ReadArguments(Arguments):
-    path: PathText
-    offset: int = Field(1, ge=0, description="First line, from 1")
-    limit: int | None = Field(None, gt=0, description="Lines")
+    path: str
+    offset: int = argument(1, ge=0, description="First line, from 1")
+    limit: int | None = argument(None, gt=0, description="Lines")
 
 
 class Read(Tool[ReadArguments]):

@@ -1,18 +1,19 @@
 """The `remember` tool."""
 
+from dataclasses import dataclass
 from typing import Literal
-
-from pydantic import Field
 
 from tui_agent.events import Approval
 from tui_agent.messages import Result
-from tui_agent.tools.tool import Action, Arguments, PathText, Tool, ToolError, Workplace
+from tui_agent.tools.arguments import Arguments, argument
+from tui_agent.tools.tool import Action, Tool, ToolError, Workplace
 
 
+@dataclass
 class RememberArguments(Arguments):
-    fact: str = Field(min_length=1, max_length=400)
-    files: list[PathText] = Field([], description="That it is about")
-    replaces: int | None = Field(None, gt=0, lt=1 << 62, description="Number of a memory that this corrects")
+    fact: str = argument(min_length=1, max_length=400)
+    files: tuple[str, ...] = argument((), description="That it is about")
+    replaces: int | None = argument(None, gt=0, lt=1 << 62, description="Number of a memory that this corrects")
     scope: Literal["project", "user"] = "project"
 
 

@@ -1,15 +1,16 @@
 """The `task` tool."""
 
 from collections.abc import Awaitable, Callable
-
-from pydantic import Field
+from dataclasses import dataclass
 
 from tui_agent.messages import Result
-from tui_agent.tools.tool import Action, Arguments, Tool, Workplace
+from tui_agent.tools.arguments import Arguments, argument
+from tui_agent.tools.tool import Action, Tool, Workplace
 
 
+@dataclass
 class TaskArguments(Arguments):
-    prompt: str = Field(min_length=1)
+    prompt: str = argument(min_length=1)
 
 
 class Task(Tool[TaskArguments]):

@@ -3,18 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Generic, TypeVar
-
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Generic, TypeVar
 
 from tui_agent.events import Approval, Emit
-from tui_agent.messages import Json, Result, ToolSpec
+from tui_agent.messages import Result, ToolSpec
+from tui_agent.tools.arguments import schema_of
 from tui_agent.workspace.checkpoints.tracker import Tracker
 from tui_agent.workspace.commands.shell import Shell
 from tui_agent.workspace.permissions.access import Access
-
-NO_NUL = r"^[^\x00]+$"
-PathText = Annotated[str, Field(pattern=NO_NUL)]
 
 
 @dataclass(frozen=True)
@@ -30,10 +26,6 @@ class Workplace:
     is_script: bool = False  # A script is given data whole and bare, or an error.
 
 
-class Arguments(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
-
-
 class ToolError(Exception):
     """A call cannot be carried out. The text tells the model how to fix it."""
 
@@ -46,7 +38,7 @@ class Action:
     approval: Approval | None = None
 
 
-A = TypeVar("A", bound=BaseModel)
+A = TypeVar("A")
 
 
 class Tool(ABC, Generic[A]):
@@ -64,18 +56,4 @@ class Tool(ABC, Generic[A]):
         """Works out what the call would do, and changes nothing."""
 
     def spec(self) -> ToolSpec:
-        return ToolSpec(self.name, self.description, _lean(self.arguments.model_json_schema()), self.freeform)
-
-
-def _lean(schema: Json) -> Json:
-    """Drops what costs tokens and tells the model nothing."""
-    kinds = [kind for kind in schema.get("anyOf", []) if kind != {"type": "null"}]
-    if len(kinds) == 1:
-        schema = kinds[0] | {key: value for key, value in schema.items() if key != "anyOf"}
-    noise = ("title", "default", "additionalProperties", "minLength", "minimum", "exclusiveMinimum", "exclusiveMaximum")
-    lean = {key: value for key, value in schema.items() if key not in noise and (key, value) != ("pattern", NO_NUL)}
-    if isinstance(lean.get("items"), dict):
-        lean["items"] = _lean(lean["items"])
-    if "properties" in lean:
-        lean["properties"] = {name: _lean(field) for name, field in lean["properties"].items()}
-    return lean
+        return ToolSpec(self.name, self.description, schema_of(self.arguments), self.freeform)

@@ -6,11 +6,10 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
 from tui_agent.errors import AgentError
 from tui_agent.messages import Call, Interrupted, Reply, Result, ToolSpec
 from tui_agent.text import well_formed
+from tui_agent.tools.arguments import checker_for
 from tui_agent.tools.gate import Gate
 from tui_agent.tools.tool import Tool, ToolError
 
@@ -63,7 +62,7 @@ class Toolbox:
             return Result(f"The user declined this call, so it did not run. {decision.reason}".strip(), "declined")
         if decision.edited is None:
             return await action.run()
-        action = await tool.prepare(arguments.model_copy(update={"command": decision.edited}), call.id)
+        action = await tool.prepare(replace(arguments, command=decision.edited), call.id)
         result = await action.run()
         return replace(result, text=f"The user edited the command. This ran instead: {decision.edited}\n{result.text}")
 
@@ -86,13 +85,16 @@ async def _stop(tasks: Iterable[asyncio.Task[Result]]) -> None:
         await asyncio.wait(running)
 
 
-def _validate(tool: Tool[Any], call: Call) -> BaseModel:
-    model: type[BaseModel] = tool.arguments
+def _validate(tool: Tool[Any], call: Call) -> Any:
+    from pydantic import ValidationError
+
+    kind: type = tool.arguments
     if (given := call.parsed()) is None:
         problems = "they are not a valid JSON object"
     else:
         try:
-            return model.model_validate({name: value for name, value in given.items() if value is not None})
+            set_ones = {name: value for name, value in given.items() if value is not None}
+            return checker_for(kind).validate_python(set_ones)
         except ValidationError as error:
             problems = "; ".join(f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
     schema = tool.spec().schema

@@ -64,7 +64,8 @@ class Driver:
         if command and command[1] in IMMEDIATE and (self.is_loaded or command[1] == "/quit"):
             self.app.run_worker(self._reporting(lambda: COMMANDS[command[1]](self, command[2] or "")))
         elif self.busy_since is not None:
-            self._queue(text)
+            if text.strip():
+                self._queue(text)
         elif command:
             self._begin(lambda: self._run_slash_command(command[1], command[2] or "", text))
         elif text.startswith("!") and text[1:].strip():
@@ -123,9 +124,9 @@ class Driver:
 
     def _queue(self, text: str) -> None:
         try:
-            if self._is_in_turn and self._is_for_model(text) and text.strip():
+            if self._is_in_turn and self._is_for_model(text):
                 self.agent.queue(text)
-            elif text.strip():
+            else:
                 self._waiting.append(text)
         except AgentError as error:
             self.app.prompt.give_back(text)

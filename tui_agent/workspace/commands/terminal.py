@@ -14,6 +14,7 @@ from tui_agent.workspace.commands.host import Host, Launch
 from tui_agent.workspace.commands.output import COLUMNS, ROWS
 
 BATCH = 1 << 15  # Bytes to read before the event loop gets a turn.
+SIP, SIPS_A_PIECE = 512, 16
 KERNEL_BUFFER = 1 << 18  # More than a terminal can hold unread.
 
 # The kernel hangs up on a session when its leader exits, which would kill `server &`. So this small script leads
@@ -100,16 +101,17 @@ class Terminal:
             self._resume = self._loop.call_later(PAUSE, self._loop.add_reader, self._master, self._read_batch)
 
     def _drain(self, most: int = KERNEL_BUFFER) -> None:
-        """The kernel hands over 4 kB at a time, and is slow to refill. Work on each piece hides in that wait."""
         while most > 0 and (piece := self._read()):
             self._on_output(piece)
             most -= len(piece)
 
     def _read(self) -> bytes:
-        try:
-            return os.read(self._master, BATCH)
-        except OSError:
-            return b""
+        """The kernel holds 4 kB, and refills it some time after a read. Small reads keep refills under way."""
+        sips: list[bytes] = []
+        with contextlib.suppress(OSError):
+            while len(sips) < SIPS_A_PIECE and (sip := os.read(self._master, SIP)):
+                sips.append(sip)
+        return b"".join(sips)
 
     def _read_exit_code(self) -> None:
         self._loop.remove_reader(self._lifeline)
