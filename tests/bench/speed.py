@@ -133,6 +133,13 @@ async def output():
             top, found = await screen.after("\x0fg", "more below"), await screen.after("/t!\r", "las")
             figures = f"{done.result():.1f} s, {keys}; top {top * 1000:.0f} ms, search {found:.2f} s, {screen.memory}"
             report(f"{lines // 10_000:,} MB of output", figures)
+    with scratch() as server, Timed(server, "--mode", "yolo") as screen:
+        server.script(run("seq -f 'step %.0f of many' 1000000 | tr '\\n' '\\r'"), END)
+        await screen.sees("mock")
+        screen.type("go\r")
+        done = asyncio.create_task(screen.sees(END))
+        keys = await screen.key_delays_until(done.done)
+        report("A line redrawn a million times", f"{done.result():.1f} s, {keys}, {screen.memory}")
 
 
 async def paste():

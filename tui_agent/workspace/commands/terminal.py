@@ -14,7 +14,7 @@ from tui_agent.workspace.commands.host import Host, Launch
 from tui_agent.workspace.commands.output import COLUMNS, ROWS
 
 BATCH = 1 << 15  # Bytes to read before the event loop gets a turn.
-SIP, SIPS_A_PIECE = 512, 16
+SIP, SIPS_A_PIECE = 512, 8
 KERNEL_BUFFER = 1 << 18  # More than a terminal can hold unread.
 
 # The kernel hangs up on a session when its leader exits, which would kill `server &`. So this small script leads
@@ -36,7 +36,6 @@ class Terminal:
         self._loop = asyncio.get_running_loop()
         self.exit_code: asyncio.Future[int] = self._loop.create_future()
         self._typed = bytearray()
-        self._pacer = Pacer()
         self._resume: asyncio.TimerHandle | None = None
         self._master, self._slave, name = host.open_terminal()
         self.identity = os.fstat(self._slave)  # A sandbox numbers its terminals afresh, so a name would be ambiguous.
@@ -95,8 +94,9 @@ class Terminal:
         termios.tcsetattr(self._slave, termios.TCSANOW, modes)
 
     def _read_batch(self) -> None:
+        pacer = Pacer()  # Between quick batches, the loop's own turns are enough for a key.
         self._drain(BATCH)
-        if self._pacer.is_due():
+        if pacer.is_due():
             self._loop.remove_reader(self._master)
             self._resume = self._loop.call_later(PAUSE, self._loop.add_reader, self._master, self._read_batch)
 
