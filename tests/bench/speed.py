@@ -153,7 +153,7 @@ async def paste():
 
 
 async def repository():
-    for count in (10_000, 100_000):
+    for count in (10_000, 50_000, 100_000):
         with scratch() as server:
             for n in range(count):
                 write(Path(f"src/part_{n // 100}/module_{n}.py"), f"value = {n}\n" * 20)

@@ -100,10 +100,8 @@ class Model:
         return fenced.with_fenced_call(reply, prompt.tools) if "tools" in self.server.lacks else reply
 
     async def _read(self, body: bytes, draft: Draft) -> None:
-        headers = self._wire.credentials(self.server.endpoint.key)
-        async with contextlib.aclosing(
-            self._transport.stream(self.server.base + self._wire.path, headers, body)
-        ) as stream:
+        url, headers = self.server.base + self._wire.path, self._wire.credentials(self.server.endpoint.key)
+        async with contextlib.aclosing(self._transport.stream(url, headers, body, draft.is_ending)) as stream:
             async for batch in stream:
                 self._feed(draft, batch)
                 for delta in draft.take_deltas():

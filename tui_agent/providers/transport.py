@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import ipaddress
 import time
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from typing import Any
 
 import httpx
@@ -21,7 +21,8 @@ TIMEOUT = httpx.Timeout(10, read=1800, write=600)  # A local model can be silent
 ERROR_BODY_LIMIT = 1 << 16
 TRICKLE_PAUSE = 0.1  # One read of many tokens costs far less than many reads of one.
 TRICKLE_SIZE = 4096
-TRICKLE_AFTER = 0.2  # Seconds. A reply that arrives sooner is never delayed.
+TRICKLE_AFTER = 0.2  # Seconds. A reply that is over sooner than this after its first byte is never delayed.
+NO_WAIT = 0.0005  # A chunk that comes within this was already in the buffer.
 
 
 class Unreachable(ServerError):
@@ -69,19 +70,22 @@ class Transport:
         except ValueError:
             raise ServerError(f"{self._endpoint.host} did not answer with JSON. Check --url.") from None
 
-    async def stream(self, url: str, headers: dict[str, str], body: bytes) -> AsyncGenerator[list[Json]]:
-        """The reply's events, in the batches that they arrive in."""
+    async def stream(
+        self, url: str, headers: dict[str, str], body: bytes, is_urgent: Callable[[], bool]
+    ) -> AsyncGenerator[list[Json]]:
+        """The reply's events, in the batches that they arrive in. A trickle is left to gather, unless it is urgent."""
         with self._explained():
             async with self._client.stream("POST", url, headers=headers, content=body) as response:
                 self._has_answered = True
                 if not response.is_success:
                     raise failure(self._endpoint, response.status_code, await _error_text(response), response.headers)
-                framer, pacer, started, paused = Framer(), Pacer(), time.monotonic(), 0.0
+                framer, pacer, started, paused = Framer(), Pacer(), 0.0, 0.0
                 async for chunk in response.aiter_bytes():
                     arrived = time.monotonic()
+                    started = started or arrived
                     yield framer.feed(chunk)
-                    had_to_wait = arrived - paused > 0.0005
-                    if had_to_wait and len(chunk) < TRICKLE_SIZE and arrived - started > TRICKLE_AFTER:
+                    is_trickle = arrived - paused > NO_WAIT and len(chunk) < TRICKLE_SIZE
+                    if is_trickle and arrived - started > TRICKLE_AFTER and not is_urgent():
                         await asyncio.sleep(TRICKLE_PAUSE)
                     await pacer.give_way()
                     paused = time.monotonic()

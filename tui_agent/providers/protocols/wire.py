@@ -66,6 +66,10 @@ class Draft(ABC):
         self.add("arguments", text)
         call.arguments.append(text)
 
+    def is_ending(self) -> bool:
+        """Whether a call or the end has come, after which any delay holds up the turn."""
+        return bool(self.ending or self._parts["arguments"])
+
     def whole(self, part: Part) -> str:
         return well_formed("".join(self._parts[part]))
 

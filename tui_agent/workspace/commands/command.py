@@ -46,7 +46,7 @@ class Command:
         except BaseException:
             self.output.close()
             raise
-        self._family.leader, self._family.terminal = self._terminal.leader, self._terminal.identity
+        self._family.born(self._terminal.leader, self._terminal.identity)
         self.finished = asyncio.create_task(self._supervise())
         self._emit(CommandChanged(self.run))
 

@@ -11,6 +11,7 @@ import psutil
 
 MARKER = "TUI_AGENT_COMMAND"
 GRACE_SECONDS = 0.5
+JUST_FORKED = 500  # A process whose id is this close above the leader's may be younger than it.
 
 
 class Family:
@@ -18,17 +19,22 @@ class Family:
 
     def __init__(self) -> None:
         self.marker = os.urandom(8).hex()
-        self.leader = -1
-        self.terminal: os.stat_result | None = None
-        self._older = set(psutil.pids())  # Reading every process's environment would be slow.
+        self._leader = -1
+        self._terminal: os.stat_result | None = None
+        self._older: set[int] = set()
+
+    def born(self, leader: int, terminal: os.stat_result) -> None:
+        """Notes which processes were there before, as reading every one's environment each time would be slow."""
+        self._leader, self._terminal = leader, terminal
+        self._older = {pid for pid in psutil.pids() if not leader < pid < leader + JUST_FORKED}
 
     def members(self) -> list[psutil.Process]:
         """The live ones, without the session's leader."""
         found = []
         for pid in psutil.pids():
             try:
-                in_session = os.getsid(pid) == self.leader
-                if pid == self.leader or (pid in self._older and not in_session):
+                in_session = os.getsid(pid) == self._leader
+                if pid == self._leader or (pid in self._older and not in_session):
                     continue
                 process = psutil.Process(pid)
                 is_ours = in_session or process.environ().get(MARKER) == self.marker
@@ -73,7 +79,7 @@ class Family:
         return False
 
     def _is_terminal(self, descriptor: Path) -> bool:
-        return self.terminal is not None and os.path.samestat(descriptor.stat(), self.terminal)
+        return self._terminal is not None and os.path.samestat(descriptor.stat(), self._terminal)
 
     def _with_descendants(self) -> set[psutil.Process]:
         found: set[psutil.Process] = set()
