@@ -10,7 +10,8 @@ from tests.support.server import Say, tool
 from tests.support.system import until, write
 from tui_agent import undo as undoing
 from tui_agent.errors import AgentError
-from tui_agent.events import Notice
+from tui_agent.events import ContextUsed, Notice
+from tui_agent.messages import Call, Reply, User
 from tui_agent.workspace.checkpoints import snapshots
 
 
@@ -295,3 +296,23 @@ async def test_a_look_during_a_command_sees_its_work_and_a_failed_one_does_no_ha
     await undo(agent)
 
     assert not (project / "a").exists()
+
+
+async def test_a_turn_that_was_killed_in_a_call_and_then_finished_says_what_is_not_covered(make_agent, server):
+    killed = make_agent(session="work")
+    killed.session.append(User("go"), Reply(calls=(Call("c", "bash", "{}"),)))
+    killed.session.close()
+    server.script(Say("", ["touch after"]))
+    agent = make_agent(session="work")
+    await agent.go_on()
+    await undo(agent)
+
+    assert "delete  after\nFiles were not covered: the agent was killed" in agent.user.asked[-1].subject
+
+
+async def test_undoing_the_only_turn_empties_the_meter(use, make_agent):
+    agent = make_agent()
+    await use("true", agent=agent)
+    await undo(agent)
+
+    assert set(agent.user.saw(ContextUsed)[-1].parts) == {"instructions", "tools"}

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 Json = dict[str, Any]
 SHELL_TOOLS = ("bash", "sh")
+NO_CHECKPOINT = "the agent was killed, or the session forked, before it recorded what changed"
 
 
 @dataclass(frozen=True, slots=True)

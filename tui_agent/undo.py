@@ -7,7 +7,7 @@ from pathlib import Path
 from tui_agent.context.conversation import Conversation
 from tui_agent.errors import AgentError
 from tui_agent.events import Approval, FrontEnd
-from tui_agent.messages import Checkpoint, Reply, Result, User
+from tui_agent.messages import NO_CHECKPOINT, Checkpoint, Reply, Result, User
 from tui_agent.sessions.records import Entry
 from tui_agent.text import count, one_line
 from tui_agent.workspace.checkpoints import restore
@@ -76,7 +76,7 @@ def _gaps(turn: Sequence[Entry], checkpoints: list[Checkpoint]) -> Iterator[str]
     yield from {f"Files were not covered: {one.problem}." for one in checkpoints if one.problem}
     results = [one for one in turn if isinstance(one, Result)]
     if not checkpoints and any(one.run or one.diff for one in results):
-        yield "Files were not covered: the agent was killed before it recorded what changed."
+        yield f"Files were not covered: {NO_CHECKPOINT}."
     if any(call.name == "remember" for one in turn if isinstance(one, Reply) for call in one.calls):
         yield "Saved memories stay: see /memory."
 

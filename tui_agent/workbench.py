@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from tui_agent.config.values import did_you_mean
@@ -13,7 +14,7 @@ from tui_agent.context.knowledge.skills import find_skills
 from tui_agent.errors import AgentError, UsageError
 from tui_agent.events import FrontEnd, Inner, Progress
 from tui_agent.loop import run_turn
-from tui_agent.messages import Interrupted, Result, Status, User, runs_in
+from tui_agent.messages import NO_CHECKPOINT, Checkpoint, Interrupted, Result, Status, User, runs_in
 from tui_agent.providers.model import Model
 from tui_agent.providers.server import Window
 from tui_agent.sessions.history import History
@@ -51,8 +52,7 @@ class Workbench:
         has_keyboard: bool,
     ) -> None:
         self.session = session
-        for call in session.open_calls():
-            session.append(Result(OUTCOME_UNKNOWN, "interrupted", call.id))
+        _close_unfinished_turn(session)
         self._settings, self._gate, self._model = settings, gate, model
         self._tokenizer = Tokenizer(settings.download_vocabulary)
         self._subagent_places = asyncio.Semaphore(MOST_SUBAGENTS)
@@ -143,3 +143,12 @@ class Workbench:
 
     def _window(self) -> Window:
         return model.server.window if (model := self._model()) else Window()
+
+
+def _close_unfinished_turn(session: Session) -> None:
+    """Supplies what the agent would have recorded had it not been killed."""
+    open_calls = session.open_calls()
+    tail = takewhile(lambda entry: not isinstance(entry, Checkpoint), reversed(session.entries))
+    if open_calls or any(isinstance(entry, Result) and (entry.run or entry.diff) for entry in tail):
+        results = (Result(OUTCOME_UNKNOWN, "interrupted", call.id) for call in open_calls)
+        session.append(*results, Checkpoint(problem=NO_CHECKPOINT))

@@ -126,3 +126,16 @@ async def test_a_summary_is_asked_about_every_round_of_a_full_window(make_agent,
 
     assert request.startswith("User: THE TASK")
     assert all(f"round-{n}-" in request for n in range(22))
+
+
+async def test_escape_during_the_summary_leaves_the_output_in_the_context(use, make_agent, server):
+    agent = make_agent()
+    (before,) = await use("seq 300", agent=agent)
+    server.script(Say("never", until=threading.Event()))
+    compacting = asyncio.create_task(compact(agent.conversation, agent.model, ""))
+    await until(lambda: server.count == 3)
+    compacting.cancel()
+    await asyncio.wait([compacting])
+    await agent.send("go on")
+
+    assert server.results == [before]

@@ -157,7 +157,7 @@ async def test_closing_ends_jobs_and_records_it(make_agent, server, project):
     await agent.close()
 
     await until(lambda: not any(map(is_alive, pids)))
-    assert "was stopped because the agent quit" in agent.session.messages[-1].text
+    assert "was stopped because its session was closed" in agent.session.messages[-1].text
 
 
 async def test_endless_output_stops_at_the_cap(shell, monkeypatch):

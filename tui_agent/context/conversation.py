@@ -117,6 +117,8 @@ class Conversation:
         self.history.append(Rewind(keep, can_redo))
         self.emit(Rewound(keep, dict(self.history.fates)))
         self.rebuild()
+        if not self.history.messages:
+            self.emit(self.used)
 
     def redo(self) -> None:
         known = len(self.history.messages)

@@ -1,5 +1,6 @@
 """Makes room in one large batch, so that the requests between two batches can be served from cache."""
 
+import asyncio
 from typing import TYPE_CHECKING
 
 from tui_agent.context.shrinking.chooser import Chooser
@@ -36,14 +37,18 @@ async def compact(conversation: "Conversation", model: Model, focus: str | None 
     recent = int(window * RECENT) if focus is None else 0
     in_full = dict(conversation.view)
 
-    conversation.mark(_chooser(conversation).old_output(recent))
+    conversation.mark(stubs := _chooser(conversation).old_output(recent))
 
     old = _chooser(conversation).old_exchanges(recent)
     is_worth_it = sum(tally.of(conversation.view[number]) for number in old) > window * WORTH_A_SUMMARY
     if old and (focus is not None or (is_worth_it and tally.total > window * ROOMY) or tally.total > threshold(window)):
         conversation.emit(Progress("Summarising"))
         covered = [message for number, message in in_full.items() if number <= max(old)]
-        summary, usage = await summarise(model, covered, focus or "", conversation.emit)
+        try:
+            summary, usage = await summarise(model, covered, focus or "", conversation.emit)
+        except asyncio.CancelledError:
+            conversation.mark(dict.fromkeys(stubs, "kept"))
+            raise
         conversation.record(summary)
         conversation.mark(old, usage)
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tui_agent.ui.driver import Driver
 
 SEARCH_BATCH = 100
+FORK_HINT = "enter edit yours, or go on from the model's"
 
 
 async def new(driver: "Driver", name: str) -> None:
@@ -67,14 +68,14 @@ async def fork(driver: "Driver", _: str) -> None:
 
     messages, name = driver.agent.session.messages, driver.agent.session.name
     items = [
-        Item(number, one.text, "you: edit and send again" if isinstance(one, User) else "model: go on from here")
+        Item(number, one.text, "you" if isinstance(one, User) else "model")
         for number, one in enumerate(messages)
         if not isinstance(one, Result) and one.text.strip() and (not isinstance(one, User) or one.is_typed)
     ]
     if not items:
         raise AgentError("There is no message to branch from.")
     driver.emit(Progress("Choosing a message"))
-    if (number := await Picker("Branch from", items[::-1]).show(driver.app)) is None:
+    if (number := await Picker("Branch from", items[::-1], FORK_HINT).show(driver.app)) is None:
         return
     chosen = messages[number]
     await _move(driver, driver.agent.fork(number + 1 + len(chosen.calls) if isinstance(chosen, Reply) else number))

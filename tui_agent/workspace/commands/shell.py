@@ -86,7 +86,7 @@ class Shell:
     async def close(self) -> None:
         commands = list(self.live.values())
         for command in commands:
-            command.stop("because the agent quit")
+            command.stop("because its session was closed")
         await asyncio.gather(*(command.finished for command in commands), return_exceptions=True)
         if self._unpruned_bytes:
             logs.prune(in_use=())

@@ -34,8 +34,8 @@ class Access:
 
     def locate(self, name: str) -> Path:
         """The file that a command would reach by this name, with its links resolved."""
-        if "\0" in name:
-            raise AgentError("A path cannot hold a NUL character.")
+        if not name or "\0" in name:
+            raise AgentError("A path cannot be empty or hold a NUL character.")
         path = self.project / os.path.expanduser(name)  # Path's version raises on an unknown user.
         return Path(os.path.realpath(self.sandbox.on_host(path) if self.sandbox else path))
 
