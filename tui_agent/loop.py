@@ -3,7 +3,7 @@
 from tui_agent.context.conversation import Conversation
 from tui_agent.messages import Interrupted, Reply
 from tui_agent.providers.model import Model
-from tui_agent.tools.toolbox import Toolbox
+from tui_agent.tools.toolbox import NOT_RUN, Toolbox
 
 
 async def run_turn(conversation: Conversation, model: Model, tools: Toolbox, max_rounds: int) -> Reply | None:
@@ -26,4 +26,4 @@ async def run_turn(conversation: Conversation, model: Model, tools: Toolbox, max
         raise
 
     finally:  # Servers reject a call that has no result, however the turn ended.
-        conversation.answer_open_calls("Not run: the turn was interrupted.")
+        conversation.answer_open_calls(NOT_RUN)

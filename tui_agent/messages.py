@@ -147,6 +147,10 @@ class Result:
     inner: "tuple[User | Reply | Result, ...]" = ()  # What a sub-agent or a script did. The model is not sent it.
     type: Literal["result"] = "result"
 
+    @property
+    def may_have_changed_files(self) -> bool:
+        return bool(self.run or self.diff)
+
 
 Message = User | Reply | Result
 Fate = Literal["kept", "pinned", "stubbed", "dropped", "summarised"]

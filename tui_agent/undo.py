@@ -74,8 +74,7 @@ def _gaps(turn: Sequence[Entry], checkpoints: list[Checkpoint]) -> Iterator[str]
     if missed := dict.fromkeys(name for checkpoint in checkpoints for name in checkpoint.not_covered):
         yield f"Not covered, if changed (ignored, too large, or not this turn's doing): {', '.join(missed)}"
     yield from {f"Files were not covered: {one.problem}." for one in checkpoints if one.problem}
-    results = [one for one in turn if isinstance(one, Result)]
-    if not checkpoints and any(one.run or one.diff for one in results):
+    if not checkpoints and any(isinstance(one, Result) and one.may_have_changed_files for one in turn):
         yield f"Files were not covered: {NO_CHECKPOINT}."
     if any(call.name == "remember" for one in turn if isinstance(one, Reply) for call in one.calls):
         yield "Saved memories stay: see /memory."

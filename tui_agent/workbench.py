@@ -149,6 +149,6 @@ def _close_unfinished_turn(session: Session) -> None:
     """Supplies what the agent would have recorded had it not been killed."""
     open_calls = session.open_calls()
     tail = takewhile(lambda entry: not isinstance(entry, Checkpoint), reversed(session.entries))
-    if open_calls or any(isinstance(entry, Result) and (entry.run or entry.diff) for entry in tail):
+    if open_calls or any(isinstance(entry, Result) and entry.may_have_changed_files for entry in tail):
         results = (Result(OUTCOME_UNKNOWN, "interrupted", call.id) for call in open_calls)
         session.append(*results, Checkpoint(problem=NO_CHECKPOINT))

@@ -31,8 +31,10 @@ class Chooser:
         earlier = [n for n in earlier[1:] + earlier[:1] if not self._is_pinned(n)]
         fates: Fates = {}
         for number in earlier:
+            if excess <= 0:
+                break
             saved = self._tally.of(self._view[number]) - self._tally.of(stub(self._view[number]))
-            if excess > 0 and saved > 0:
+            if saved > 0:
                 fates[number], excess = "stubbed", excess - saved
         for number in earlier:
             if excess > 0:

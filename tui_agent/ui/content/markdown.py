@@ -83,13 +83,8 @@ class _Blocks:
     def _take(self, token: "Token", rest: Iterator["Token"]) -> None:
         match token.type:
             case "inline":
-                if (
-                    self._lead
-                    and self._lead.endswith("• ")
-                    and token.children
-                    and (box := TASK_BOXES.get(token.children[0].content[:4]))
-                ):
-                    self._lead, token.children[0].content = self._lead.replace("•", box), token.children[0].content[4:]
+                if token.children:
+                    self._take_task_box(token.children[0])
                 for index, fragments in enumerate(_inline(token.children or [], self._look)):
                     self._add(fragments, min(token.map[0] + index, len(self._source) - 1) if token.map else 0)
             case "heading_open" | "heading_close":
@@ -112,6 +107,10 @@ class _Blocks:
                 self._add([("─" * (self._width - len("".join(self._margins))), "$faint")], token.map and token.map[0])
             case "table_open":
                 self._table(token, rest)
+
+    def _take_task_box(self, first: "Token") -> None:
+        if self._lead and self._lead.endswith("• ") and (box := TASK_BOXES.get(first.content[:4])):
+            self._lead, first.content = self._lead.replace("•", box), first.content[4:]
 
     def _open_item(self) -> None:
         number = self._numbers[-1]

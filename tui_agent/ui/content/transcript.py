@@ -138,8 +138,9 @@ class Transcript(EntryList):
             self._add_recorded(entry := self._reasoning(reply.reasoning.strip("\n")))
             entry.is_folded = (thought or entry).is_folded
         if reply.text.strip():
-            is_cut_already = isinstance(streamed, Prose) and streamed.text == reply.text.lstrip("\n")
-            self._add_recorded(said := streamed if streamed and is_cut_already else Prose(reply.text))
+            is_same = streamed is not None and streamed.text == reply.text.lstrip("\n")
+            said = streamed if streamed and is_same else Prose(reply.text)  # That one is already cut into pieces.
+            self._add_recorded(said)
             said.is_streaming = False
         elif not reply.calls and reply.ending == "complete":
             self.add(notice("The model's reply was empty."))

@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from textual import events
@@ -21,7 +20,7 @@ from tui_agent.ui.content.entry_list import EntryList, Key
 from tui_agent.ui.dialogs.dialog import Dialog
 from tui_agent.ui.paging.pager import Pager
 from tui_agent.ui.prompt.box import TextBox
-from tui_agent.workspace.permissions.rules import EDITS_IN
+from tui_agent.workspace.permissions.rules import EDITS_IN, lets_edit
 
 ANSWERS = {
     "command": {"y": "Run", "n": "Decline", "t": "Tell why not", "e": "Edit"},
@@ -149,7 +148,7 @@ class ApprovalDialog(Dialog[Decision]):
     def _is_fitting_rule(self, rule: str) -> bool:
         """Stray typing must not become a rule."""
         if self._request.kind == "change":
-            return rule.startswith(EDITS_IN) and Path(self._request.path).is_relative_to(rule.removeprefix(EDITS_IN))
+            return lets_edit(rule, self._request.path)
         return _bare(rule) in _bare(self._request.subject)
 
     def _pane_under(self, event: events.MouseEvent) -> Pager[Any]:

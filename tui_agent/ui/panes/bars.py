@@ -44,7 +44,7 @@ class StatusLine(Widget):
         self._activity = "Starting"
         self._retry_at = 0.0
         self._argument_size = 0
-        self._had_commands: bool | None = False  # None once one has come or gone, however briefly.
+        self._keys_are_stale = False
         self._tick: asyncio.TimerHandle | None = None
 
     def follow(self, event: Event) -> None:
@@ -65,7 +65,7 @@ class StatusLine(Widget):
             case Progress(text):
                 self.say(text)
             case CommandChanged(run):
-                self._had_commands = None
+                self._keys_are_stale = True
                 self.say("Running a command" if run.state == "running" else self._activity)
                 self._schedule(SETTLE)
 
@@ -79,11 +79,11 @@ class StatusLine(Widget):
             self._tick.cancel()
         self._tick = None
         self.refresh()
-        if (has_commands := bool(self._live())) != self._had_commands:
-            self._had_commands = has_commands
+        if self._keys_are_stale:
+            self._keys_are_stale = False
             self.screen.refresh_bindings()
         self._on_tick()
-        if has_commands or self._driver.busy_since is not None:
+        if self._live() or self._driver.busy_since is not None:
             self._schedule(1)
 
     def render(self) -> Content:

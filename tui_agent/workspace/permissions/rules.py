@@ -66,9 +66,7 @@ class Rules:
         return Verdict(spans, len(uncovered) < len(found), "\n".join(suggestions) if can_help else None)
 
     def covers_edit(self, name: str) -> bool:
-        """`name` is relative to the project."""
-        folders = (rule.removeprefix(EDITS_IN) for rule in self._all() if rule.startswith(EDITS_IN))
-        return any(Path(name).is_relative_to(folder.strip()) for folder in folders)
+        return any(lets_edit(rule, name) for rule in self._all())
 
     def _all(self) -> list[str]:
         return [*self.for_session, *self.for_project]
@@ -76,6 +74,11 @@ class Rules:
     def _store(self, rules: list[str]) -> None:
         projects = load_state("rules").get("projects", {})
         save_state("rules", {"projects": projects | {self._project: list(dict.fromkeys(rules))}})
+
+
+def lets_edit(rule: str, name: str) -> bool:
+    """`name` is relative to the project."""
+    return rule.startswith(EDITS_IN) and Path(name).is_relative_to(rule.removeprefix(EDITS_IN).strip())
 
 
 def _words(rule: str) -> tuple[str, ...]:
