@@ -156,3 +156,22 @@ async def test_what_is_found_wrong_while_a_session_opens_stays_on_screen(start, 
         await screen.turn("/new")
 
         await screen.shows("Skipped a skill")
+
+
+async def test_a_skill_keeps_a_name_that_is_also_an_alias(start, server, project):
+    write(project / ".agents/skills/clear/SKILL.md", "---\nname: clear\ndescription: Clears caches\n---\nThe steps.")
+    async with start() as screen:
+        await screen.turn("/clear")
+
+        assert "The steps." in server.last.texts("user")[0]
+
+
+async def test_reasoning_stays_folded_in_the_next_session(start, server):
+    server.script(Say("Done.", reasoning="Pondering."))
+    async with start() as screen:
+        await screen.press("tab", "z", "escape")
+        await screen.turn("/new")
+        await screen.turn("go")
+        await screen.shows("▸ Thinking")
+
+        assert "Pondering." not in screen.text

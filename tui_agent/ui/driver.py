@@ -60,7 +60,7 @@ class Driver:
         self.app.call_after_refresh(self._begin, self._load)
 
     def submit(self, text: str) -> None:
-        command = self._as_command(ALIASES.get(text.strip(), text.strip()))
+        command = self._as_command(text.strip())
         if command and command[1] in IMMEDIATE and (self.is_loaded or command[1] == "/quit"):
             self.app.run_worker(self._reporting(lambda: COMMANDS[command[1]](self, command[2] or "")))
         elif self.busy_since is not None:
@@ -114,6 +114,8 @@ class Driver:
 
     def _as_command(self, text: str) -> re.Match[str] | None:
         """None for a message, which may start with a skill's name or with a folder such as /tmp."""
+        if text in ALIASES and text not in self.commands():
+            text = ALIASES[text]
         command = re.fullmatch(r"(/[\w-]+)(?:\s+(.*))?", text, re.DOTALL)
         if command and command[1] not in COMMANDS and (command[1] in self.commands() or os.path.isdir(command[1])):
             return None

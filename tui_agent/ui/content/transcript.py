@@ -81,6 +81,13 @@ class Transcript(EntryList):
         if known := self._cards_by_run.get(run.number):
             known.run = run
 
+    def fold_reasoning(self, is_folded: bool) -> None:
+        """All that there is, and all that comes."""
+        self.folds_reasoning = is_folded
+        for entry in self.entries:
+            if isinstance(entry, Reasoning):
+                entry.is_folded = is_folded
+
     def drop_unfinished(self) -> None:
         del self.entries[len(self.entries) - len(self._streaming) :]
         self._streaming = {}

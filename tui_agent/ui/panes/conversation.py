@@ -9,7 +9,7 @@ from tui_agent.messages import Run
 from tui_agent.text import one_line
 from tui_agent.ui.clipboard import copy
 from tui_agent.ui.content.card import Card
-from tui_agent.ui.content.entries import Entry, Prose, Reasoning, caption
+from tui_agent.ui.content.entries import Entry, Prose, caption
 from tui_agent.ui.content.entry_list import EntryList, Key
 from tui_agent.ui.content.transcript import Transcript
 from tui_agent.ui.dialogs.reader import Reader
@@ -109,10 +109,7 @@ class ConversationPane(Pane[Key]):
             self.draw()
 
     def action_fold_reasoning(self) -> None:
-        self.transcript.folds_reasoning = not self.transcript.folds_reasoning
-        for entry in self.transcript.entries:
-            if isinstance(entry, Reasoning):
-                entry.is_folded = self.transcript.folds_reasoning
+        self.transcript.fold_reasoning(not self.transcript.folds_reasoning)
         self.draw()
 
     def action_copy(self) -> None:

@@ -32,6 +32,8 @@ class Deck(Container):
         yield from (self.conversation, self.output, self._meter)
 
     def load(self, transcript: Transcript) -> None:
+        if self.conversation.transcript.folds_reasoning:
+            transcript.fold_reasoning(True)
         self.conversation.transcript = transcript
         self.output.load(runs_in(transcript.messages))
         for run in self.output.runs:
