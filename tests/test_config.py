@@ -1,10 +1,10 @@
 import pytest
 
 from tests.support.system import write_config
+from tui_agent.base.errors import UsageError
+from tui_agent.base.settings import Endpoint
 from tui_agent.config import remembered
 from tui_agent.config.resolve import load_settings
-from tui_agent.errors import UsageError
-from tui_agent.settings import Endpoint
 
 NAMED = """
 [endpoints.work]

@@ -13,8 +13,8 @@ from tests.support.system import write, write_config
 from tests.support.terminal import Terminal
 from tui_agent.cli import parser
 from tui_agent.config.resolve import load_settings
-from tui_agent.ui.commands.table import COMMANDS
 from tui_agent.ui.dialogs.help import KEYS
+from tui_agent.ui.slash.table import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -6,7 +6,7 @@ import pytest
 from tests.support.server import Raw, Say, run
 from tests.support.system import STUBBORN, everything_stored, is_alive, pids_in, unused_url, write_config
 from tests.support.terminal import Terminal
-from tui_agent.doctor import examine
+from tui_agent.headless.doctor import examine
 
 
 def test_the_answer_is_on_stdout_and_progress_on_stderr(cli, server):

@@ -8,7 +8,7 @@ from tests.support.front_end import NO, YES
 from tests.support.server import APIS, Say, call, run
 from tests.support.system import until
 from tui_agent import loop
-from tui_agent.events import Decision, Delta, Recorded
+from tui_agent.base.events import Decision, Delta, Recorded
 
 
 def test_the_loop_fits_on_a_page():

@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 
 from tests.support.server import APIS, Raw, Say, run
 from tests.support.system import until, write, write_config
+from tui_agent.base.errors import AgentError, UsageError
+from tui_agent.base.messages import User
 from tui_agent.context.view import sendable, view_of
-from tui_agent.errors import AgentError, UsageError
-from tui_agent.messages import User
 from tui_agent.sessions.session import Session
 
 

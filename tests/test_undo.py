@@ -9,9 +9,9 @@ from tests.support.front_end import NO, YES
 from tests.support.server import Say, tool
 from tests.support.system import until, write
 from tui_agent import undo as undoing
-from tui_agent.errors import AgentError
-from tui_agent.events import ContextUsed, Notice
-from tui_agent.messages import Call, Reply, User
+from tui_agent.base.errors import AgentError
+from tui_agent.base.events import ContextUsed, Notice
+from tui_agent.base.messages import Call, Reply, User
 from tui_agent.workspace.checkpoints import snapshots
 
 

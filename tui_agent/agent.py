@@ -5,19 +5,19 @@ import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import replace
 
+from tui_agent.base.errors import AgentError, UsageError
+from tui_agent.base.events import FrontEnd, Notice
+from tui_agent.base.messages import Interrupted, Reply, Result, User
+from tui_agent.base.pacing import uninterrupted
+from tui_agent.base.settings import Endpoint, Settings
+from tui_agent.base.storage import memory_file
 from tui_agent.context.conversation import Conversation
 from tui_agent.context.knowledge.attachments import with_attachments
-from tui_agent.errors import AgentError, UsageError
-from tui_agent.events import FrontEnd, Notice
 from tui_agent.loop import run_turn
-from tui_agent.messages import Interrupted, Reply, Result, User
-from tui_agent.pacing import uninterrupted
 from tui_agent.providers.connection import connect
 from tui_agent.providers.model import Model
 from tui_agent.sessions import catalogue
 from tui_agent.sessions.session import Session
-from tui_agent.settings import Endpoint, Settings
-from tui_agent.storage import memory_file
 from tui_agent.tools.gate import Gate
 from tui_agent.workbench import Workbench
 from tui_agent.workspace.permissions.rules import Rules

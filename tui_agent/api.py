@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from tui_agent.base.settings import Settings, ToolMaker
 from tui_agent.config.resolve import load_settings
-from tui_agent.settings import Settings, ToolMaker
 
 
 def tool(function: Callable[[Any], object], *, ask: bool = True) -> ToolMaker:

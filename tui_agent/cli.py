@@ -6,14 +6,14 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from tui_agent import collector
+from tui_agent.base import collector
+from tui_agent.base.debug import crash_report, start_log
+from tui_agent.base.errors import AgentError, UsageError
+from tui_agent.base.settings import APIS, DEFAULT_LOCAL_MODEL, DEFAULT_TOOLS, MODES
+from tui_agent.base.storage import FOLDERS, read_text
+from tui_agent.base.text import visible
+from tui_agent.base.version import VERSION
 from tui_agent.config.resolve import load_settings
-from tui_agent.debug import crash_report, start_log
-from tui_agent.errors import AgentError, UsageError
-from tui_agent.settings import APIS, DEFAULT_LOCAL_MODEL, DEFAULT_TOOLS, MODES
-from tui_agent.storage import FOLDERS, read_text
-from tui_agent.text import visible
-from tui_agent.version import VERSION
 
 INTERRUPTED = 130
 EXAMPLES = f"""examples:
@@ -91,7 +91,7 @@ def run(arguments: list[str]) -> int:
     if wants_doctor:
         import asyncio
 
-        from tui_agent.doctor import examine
+        from tui_agent.headless.doctor import examine
 
         return asyncio.run(examine(settings))
     if is_headless:

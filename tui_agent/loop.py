@@ -1,7 +1,7 @@
 """The agent: ask the model, run the tools that it calls, and repeat until it calls none."""
 
+from tui_agent.base.messages import Interrupted, Reply
 from tui_agent.context.conversation import Conversation
-from tui_agent.messages import Interrupted, Reply
 from tui_agent.providers.model import Model
 from tui_agent.tools.toolbox import NOT_RUN, Toolbox
 
@@ -10,8 +10,8 @@ async def run_turn(conversation: Conversation, model: Model, tools: Toolbox, max
     """Returns the model's answer, or None if it was still at work after `max_rounds`."""
     try:
         for _ in range(max_rounds):
-            prompt = await conversation.next_prompt(model)  # Compacts it first if the window is nearly full.
-            reply = await model.ask(prompt, if_too_long=conversation.smaller_prompt)
+            request = await conversation.next_request(model)  # Compacts it first if the window is nearly full.
+            reply = await model.ask(request, if_too_long=conversation.smaller_request)
             conversation.record(reply)
 
             if not reply.calls and not conversation.queued:

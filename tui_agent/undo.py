@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from tui_agent.base.errors import AgentError
+from tui_agent.base.events import Approval, FrontEnd
+from tui_agent.base.messages import NO_CHECKPOINT, Checkpoint, Reply, Result, User
+from tui_agent.base.text import count, one_line
 from tui_agent.context.conversation import Conversation
-from tui_agent.errors import AgentError
-from tui_agent.events import Approval, FrontEnd
-from tui_agent.messages import NO_CHECKPOINT, Checkpoint, Reply, Result, User
 from tui_agent.sessions.records import Entry
-from tui_agent.text import count, one_line
 from tui_agent.workspace.checkpoints import restore
 
 PREVIEWED = 200
@@ -17,24 +17,24 @@ PREVIEWED = 200
 
 async def undo(conversation: Conversation, project: Path, front_end: FrontEnd) -> User | None:
     """Returns the message that began the turn, or None if the user thought better of it."""
-    history = conversation.history
+    timeline = conversation.timeline
     starts = [
-        n for n, one in enumerate(history.messages) if isinstance(one, User) and one.origin in ("typed", "command")
+        n for n, one in enumerate(timeline.messages) if isinstance(one, User) and one.origin in ("typed", "command")
     ]
     if not starts:
         raise AgentError("There is nothing to undo.")
-    first = history.messages[starts[-1]]
+    first = timeline.messages[starts[-1]]
     assert isinstance(first, User)
-    if not await _restore("Undo", history.entries_from(starts[-1]), project, front_end):
+    if not await _restore("Undo", timeline.entries_from(starts[-1]), project, front_end):
         return None
     conversation.rewind(starts[-1])
     return first
 
 
 async def redo(conversation: Conversation, project: Path, front_end: FrontEnd) -> bool:
-    if not conversation.history.undone:
+    if not conversation.timeline.undone:
         raise AgentError("There is nothing to redo.")
-    if is_done := await _restore("Redo", conversation.history.undone[-1], project, front_end):
+    if is_done := await _restore("Redo", conversation.timeline.undone[-1], project, front_end):
         conversation.redo()
     return is_done
 

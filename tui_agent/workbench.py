@@ -6,23 +6,23 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
+from tui_agent.base.errors import AgentError, UsageError
+from tui_agent.base.events import FrontEnd, Inner, Progress
+from tui_agent.base.messages import NO_CHECKPOINT, Checkpoint, Interrupted, Result, Status, User, runs_in
+from tui_agent.base.settings import Settings
+from tui_agent.base.storage import FOLDERS
+from tui_agent.base.text import one_line
+from tui_agent.base.tokens import cut_short
 from tui_agent.config.values import did_you_mean
 from tui_agent.context.conversation import Conversation
 from tui_agent.context.counting.tokenizer import Tokenizer
 from tui_agent.context.knowledge.instructions import instructions_for
 from tui_agent.context.knowledge.skills import find_skills
-from tui_agent.errors import AgentError, UsageError
-from tui_agent.events import FrontEnd, Inner, Progress
 from tui_agent.loop import run_turn
-from tui_agent.messages import NO_CHECKPOINT, Checkpoint, Interrupted, Result, Status, User, runs_in
 from tui_agent.providers.model import Model
 from tui_agent.providers.server import Window
-from tui_agent.sessions.history import History
 from tui_agent.sessions.session import Session
-from tui_agent.settings import Settings
-from tui_agent.storage import FOLDERS
-from tui_agent.text import one_line
-from tui_agent.tokens import cut_short
+from tui_agent.sessions.timeline import Timeline
 from tui_agent.tools.bash import Bash, Sh
 from tui_agent.tools.change import Edit, Write
 from tui_agent.tools.gate import Gate
@@ -116,16 +116,16 @@ class Workbench:
 
     async def _run_subagent(self, prompt: str, call_id: str) -> Result:
         """The same loop with a fresh context. Only its answer enters the parent's."""
-        model, history = self._model(), History()
+        model, timeline = self._model(), Timeline()
         assert model
         place = replace(self.place, emit=lambda event: self.place.emit(Inner(call_id, event)), seen={})
         tools = self._toolbox(place, MAIN_AGENT_ONLY, f"Sub-agent “{one_line(prompt, 30)}”")
         instructions = self.conversation.instructions
-        conversation = Conversation(history, instructions, tools.specs, self._window, self._tokenizer, place.emit)
+        conversation = Conversation(timeline, instructions, tools.specs, self._window, self._tokenizer, place.emit)
 
         def result(text: str, status: Status) -> Result:
             place.emit(Progress("answered" if status == "ok" else text))
-            return Result(cut_short(text, 3 * self.conversation.result_limit()), status, inner=tuple(history.messages))
+            return Result(cut_short(text, 3 * self.conversation.result_limit()), status, inner=tuple(timeline.messages))
 
         try:
             async with self._subagent_places:

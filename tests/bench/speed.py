@@ -14,9 +14,9 @@ from statistics import median
 from tests.bench.rig import Timed, report, scratch
 from tests.support.server import Say, call, run
 from tests.support.system import write
-from tui_agent.messages import Reply, User
+from tui_agent.base.messages import Reply, User
+from tui_agent.base.settings import Settings
 from tui_agent.sessions.session import Session
-from tui_agent.settings import Settings
 
 END = "Ф"
 

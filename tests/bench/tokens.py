@@ -14,9 +14,9 @@ from tests.support.long_task import LongTask
 from tests.support.server import Say, call, tool
 from tests.support.system import write
 from tui_agent.agent import Agent
+from tui_agent.base.events import ContextUsed, Requesting
 from tui_agent.config.resolve import load_settings
 from tui_agent.context.knowledge.memory import Memories
-from tui_agent.events import ContextUsed, Requesting
 
 
 async def work(url, *prompts, **options):

@@ -7,8 +7,8 @@ import pytest
 from tests.support.long_task import LongTask
 from tests.support.server import APIS, Raw, Say, run
 from tests.support.system import until
+from tui_agent.base.errors import AgentError
 from tui_agent.context.shrinking.compaction import compact
-from tui_agent.errors import AgentError
 
 
 @pytest.mark.parametrize(("rounds", "window"), [(300, 16_000), (30, 4096)])

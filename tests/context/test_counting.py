@@ -5,8 +5,8 @@ import pytest
 
 from tests.support.server import run
 from tests.support.system import until
+from tui_agent.base.messages import User
 from tui_agent.context.counting.tokenizer import VOCABULARY_FILE, Tokenizer
-from tui_agent.messages import User
 
 needs_vocabulary = pytest.mark.skipif(
     not Path(os.getenv("TIKTOKEN_CACHE_DIR", ""), VOCABULARY_FILE).exists(),

@@ -5,8 +5,8 @@ import pytest
 from tests.support.front_end import NO
 from tests.support.server import tool
 from tests.support.system import write, write_config
-from tui_agent.errors import UsageError
-from tui_agent.events import Notice
+from tui_agent.base.errors import UsageError
+from tui_agent.base.events import Notice
 
 
 def skill(root, name, front, body="THE BODY"):

@@ -5,10 +5,10 @@ import pytest
 from tests.support.front_end import NO
 from tests.support.server import tool
 from tests.support.system import write
+from tui_agent.base.storage import memory_file
+from tui_agent.base.tokens import estimate
 from tui_agent.context.knowledge import memory
 from tui_agent.context.knowledge.memory import Memories
-from tui_agent.storage import memory_file
-from tui_agent.tokens import estimate
 
 FACT = "The integration tests need the postgres container"
 ASKS = "Why do the integration tests hang?"

@@ -10,8 +10,8 @@ from tests.support.front_end import NO, YES, Recorder
 from tests.support.server import Raw
 from tests.support.system import is_alive, pids_in, until, write
 from tests.support.terminal import Terminal
-from tui_agent.errors import AgentError
-from tui_agent.events import Progress
+from tui_agent.base.errors import AgentError
+from tui_agent.base.events import Progress
 from tui_agent.providers.local.download import model_file
 
 WEIGHTS = bytes(range(256)) * 1000
@@ -110,5 +110,5 @@ async def test_a_server_that_dies_later_is_not_blamed_on_the_url(make_agent, pro
     os.kill(pid, signal.SIGKILL)
     await until(lambda: not is_alive(pid))
 
-    with pytest.raises(AgentError, match="/model starts it again"):
+    with pytest.raises(AgentError, match="has stopped"):
         await agent.send("go")

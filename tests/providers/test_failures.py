@@ -6,11 +6,11 @@ import pytest
 from tests.support.dialects import chat_chunk as chunk
 from tests.support.server import ModelServer, Raw, sse
 from tests.support.system import until, unused_url
-from tui_agent.errors import AgentError
-from tui_agent.events import Retrying
+from tui_agent.base.errors import AgentError
+from tui_agent.base.events import Retrying
+from tui_agent.base.settings import Endpoint
 from tui_agent.providers import transport
 from tui_agent.providers.failures import ContextOverflow, failure
-from tui_agent.settings import Endpoint
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ import pytest
 
 from tests.support.server import Raw
 from tests.support.system import unused_url
+from tui_agent.base.errors import AgentError, UsageError
+from tui_agent.base.settings import Endpoint
 from tui_agent.config import remembered
-from tui_agent.errors import AgentError, UsageError
 from tui_agent.providers import discovery
 from tui_agent.providers.server import Window
-from tui_agent.settings import Endpoint
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ import pytest
 from tests.support.dialects import chat_chunk as chunk
 from tests.support.front_end import YES
 from tests.support.server import APIS, ModelServer, Raw, Say, run, sse
-from tui_agent.events import Notice
-from tui_agent.messages import Call, Prompt, Reply, Result, User
+from tui_agent.base.events import Notice
+from tui_agent.base.messages import Call, Reply, Request, Result, User
+from tui_agent.base.settings import Endpoint
 from tui_agent.providers.protocols.chat import Chat
 from tui_agent.providers.server import Server
-from tui_agent.settings import Endpoint
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0"
 CALL = {"id": "c", "function": {"name": "bash", "arguments": '{"command": "true"}'}}
@@ -95,7 +95,7 @@ async def test_openrouter_and_gemini_get_their_signatures_and_no_other_field(mak
 def test_another_models_history_is_made_acceptable(host, present, absent):
     wire = Chat(Server(Endpoint(f"https://{host}"), "", "chat", "anthropic/m"))
     call = Call("a-long-foreign-id", "bash", "{}")
-    body = wire.body(Prompt("", [], [User("go"), Reply(calls=(call,)), Result("ok", call_id=call.id), User("more")]))
+    body = wire.body(Request("", [], [User("go"), Reply(calls=(call,)), Result("ok", call_id=call.id), User("more")]))
 
     assert present in body
     assert absent not in body

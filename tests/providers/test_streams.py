@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from tests.support import dialects
 from tests.support.dialects import chat_chunk as chunk
 from tests.support.server import APIS, Raw, Say, frame, sse
-from tui_agent.events import Delta, Notice
+from tui_agent.base.events import Delta, Notice
 from tui_agent.providers.failures import ServerError
 from tui_agent.providers.framing import Framer
 

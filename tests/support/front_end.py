@@ -1,11 +1,11 @@
 from collections import deque
 
-from tui_agent.events import Decision
+from tui_agent.base.events import Decision, FrontEnd
 
 YES, NO = Decision(True), Decision(False)
 
 
-class Recorder:
+class Recorder(FrontEnd):
     """A front end that keeps what it is told, and answers from a script. An answer may be a function."""
 
     def __init__(self, decisions=()):

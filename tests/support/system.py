@@ -4,7 +4,7 @@ import time
 
 import psutil
 
-from tui_agent.storage import FOLDERS
+from tui_agent.base.storage import FOLDERS
 
 
 async def until(holds, describe=lambda: ""):

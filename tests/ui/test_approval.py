@@ -6,11 +6,11 @@ import weakref
 import pytest
 
 from tests.support.server import Say, run, tool
-from tui_agent.events import Approval
+from tui_agent.base.events import Approval
 from tui_agent.ui import approvals
 from tui_agent.ui.content.entries import Prose
 from tui_agent.ui.dialogs.picker import Item, Picker, Question
-from tui_agent.ui.dialogs.reader import Reader
+from tui_agent.ui.dialogs.viewer import Viewer
 
 
 @pytest.fixture
@@ -149,7 +149,7 @@ async def test_it_waits_for_an_open_search_line(asking, server, monkeypatch):
         lambda app: app.approvals.ask(Approval("Run?", "ls", "command")),
         lambda app: Picker("Pick", [Item(1, "one")]).show(app),
         lambda app: Question("Name", "note").show(app),
-        lambda app: Reader("Read", Prose("text")).show(app),
+        lambda app: Viewer("Read", Prose("text")).show(app),
     ],
 )
 async def test_a_dialog_can_be_cancelled_at_any_moment_of_its_opening(start, dialog):

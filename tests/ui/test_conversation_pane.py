@@ -1,7 +1,7 @@
 import threading
 
 from tests.support.server import Say
-from tui_agent.messages import Reply, User
+from tui_agent.base.messages import Reply, User
 from tui_agent.sessions.session import Session
 
 SOURCE = "Some **bold** words " + "and more " * 20 + "end.\n\n```go\nfunc f() {\n\treturn\n}\n```\n\n```\nsecond\n```"

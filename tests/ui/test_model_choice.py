@@ -1,7 +1,7 @@
 from tests.support.server import ModelServer
+from tui_agent.base.settings import Endpoint
 from tui_agent.config.resolve import load_settings
 from tui_agent.providers import discovery
-from tui_agent.settings import Endpoint
 
 
 async def test_the_first_run_offers_what_it_finds_and_remembers_the_choice(start, server, monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tui_agent.text import without_escapes
+from tui_agent.base.text import without_escapes
 from tui_agent.workspace.commands.output import LiveOutput, Output
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from tests.support.front_end import NO
 from tests.support.server import run, tool
-from tui_agent.errors import UsageError
-from tui_agent.events import Decision
+from tui_agent.base.errors import UsageError
+from tui_agent.base.events import Decision
 from tui_agent.workspace.permissions.rules import Rules
 
 

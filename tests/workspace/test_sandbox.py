@@ -14,7 +14,7 @@ import pytest
 from tests.support.front_end import NO, YES
 from tests.support.server import tool
 from tests.support.system import until, write, write_config
-from tui_agent.events import CommandWaiting, Notice
+from tui_agent.base.events import CommandWaiting, Notice
 from tui_agent.workspace.permissions.access import Access
 from tui_agent.workspace.sandbox import spawner_child
 from tui_agent.workspace.sandbox.macos import Seatbelt

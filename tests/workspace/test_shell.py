@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.server import call, run
 from tests.support.system import STUBBORN, everything_stored, is_alive, pids_in, until
-from tui_agent.events import CommandWaiting
+from tui_agent.base.events import CommandWaiting
 from tui_agent.workspace.commands import logs
 
 

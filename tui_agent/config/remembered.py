@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tui_agent.settings import Endpoint
-from tui_agent.storage import load_state, save_state
+from tui_agent.base.settings import Endpoint
+from tui_agent.base.storage import load_state, save_state
 
 
 def remember(endpoint: Endpoint) -> None:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tui_agent.base.errors import UsageError, reason
+from tui_agent.base.settings import HOSTED, Endpoint, Settings
+from tui_agent.base.storage import FOLDERS, read_text
 from tui_agent.config import remembered
 from tui_agent.config.values import ENDPOINT, GENERAL, checked, did_you_mean
-from tui_agent.errors import UsageError, reason
-from tui_agent.settings import HOSTED, Endpoint, Settings
-from tui_agent.storage import FOLDERS, read_text
 
 VARIABLES = {
     "url": "AGENT_API_URL",

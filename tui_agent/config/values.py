@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from tui_agent.errors import UsageError
-from tui_agent.settings import APIS, MODES
+from tui_agent.base.errors import UsageError
+from tui_agent.base.settings import APIS, MODES
 
 Check = Callable[[Any], Any]  # Returns the clean value, or raises ValueError with what it should have been.
 

@@ -1,26 +1,26 @@
-"""The history as the model is sent it, once drops and compaction are applied. It is always a valid conversation."""
+"""The timeline as the model is sent it, once drops and compaction are applied. It is always a valid conversation."""
 
 import json
 from dataclasses import replace
 
-from tui_agent.messages import Call, Fate, Message, Reply, Result, User, exchanges
-from tui_agent.sessions.history import History
+from tui_agent.base.messages import Call, Fate, Message, Reply, Result, User, exchanges
+from tui_agent.sessions.timeline import Timeline
 
 GONE: tuple[Fate, ...] = ("dropped", "summarised")
 LONG_ARGUMENT = 400
 View = dict[int, Message]  # By message number, in the order that they are sent.
 
 
-def view_of(history: History) -> View:
+def view_of(timeline: Timeline) -> View:
     view: list[tuple[int, Message]] = []
     summary_place = 0
-    for numbers in exchanges(history.messages):
-        fates = [history.fates.get(number, "kept") for number in numbers]
+    for numbers in exchanges(timeline.messages):
+        fates = [timeline.fates.get(number, "kept") for number in numbers]
         if all(fate in GONE for fate in fates):
-            summary_place = len(view) if "summarised" in fates and not _is_summary(history, numbers) else summary_place
+            summary_place = len(view) if "summarised" in fates and not _is_summary(timeline, numbers) else summary_place
             continue
-        sent = [(n, _as_sent(history, n, fate)) for n, fate in zip(numbers, fates, strict=True)]
-        at = summary_place if _is_summary(history, numbers) else len(view)
+        sent = [(n, _as_sent(timeline, n, fate)) for n, fate in zip(numbers, fates, strict=True)]
+        at = summary_place if _is_summary(timeline, numbers) else len(view)
         view[at:at] = sent
     return dict(view)
 
@@ -46,17 +46,17 @@ def stub(message: Message) -> Message:
     return Result(text, message.status, message.call_id) if isinstance(message, Result) else User(text)
 
 
-def _as_sent(history: History, number: int, fate: Fate) -> Message:
-    message = history.messages[number]
+def _as_sent(timeline: Timeline, number: int, fate: Fate) -> Message:
+    message = timeline.messages[number]
     if fate not in ("kept", "pinned"):
         message = stub(message)
-    if isinstance(message, Reply) and message.opaque and number < history.rewritten_at:
+    if isinstance(message, Reply) and message.opaque and number < timeline.rewritten_at:
         message = replace(message, is_rebased=True)
     return message
 
 
-def _is_summary(history: History, numbers: range) -> bool:
-    return isinstance(first := history.messages[numbers[0]], User) and first.origin == "summary"
+def _is_summary(timeline: Timeline, numbers: range) -> bool:
+    return isinstance(first := timeline.messages[numbers[0]], User) and first.origin == "summary"
 
 
 def _shortened(call: Call) -> Call:

@@ -6,10 +6,10 @@ import select
 import signal
 import sys
 
-from tui_agent.errors import AgentError, UsageError
+from tui_agent.base.errors import AgentError, UsageError
+from tui_agent.base.settings import Settings
+from tui_agent.base.text import byte_size, visible
 from tui_agent.headless.run import CutOff, Headless, print_json, print_progress
-from tui_agent.settings import Settings
-from tui_agent.text import byte_size, visible
 
 INPUT_LIMIT = 16_000_000
 

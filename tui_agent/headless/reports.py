@@ -4,9 +4,9 @@ import re
 import textwrap
 from dataclasses import asdict
 
-from tui_agent.events import CommandChanged, ContextUsed, Event, Inner, Notice, Progress, Recorded, Retrying
-from tui_agent.messages import SHELL_TOOLS, Json, Reply, Result, User
-from tui_agent.text import duration, one_line
+from tui_agent.base.events import CommandChanged, ContextUsed, Event, Inner, Notice, Progress, Recorded, Retrying
+from tui_agent.base.messages import SHELL_TOOLS, Json, Reply, Result, User
+from tui_agent.base.text import duration, one_line
 
 UNPRINTED = ("opaque", "is_rebased", "seen", "inner")
 

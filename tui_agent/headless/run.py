@@ -5,13 +5,23 @@ import json
 import sys
 
 from tui_agent.agent import Agent
-from tui_agent.errors import AgentError
-from tui_agent.events import Approval, CommandChanged, CommandWaiting, ContextUsed, Decision, Event, Inner, Recorded
+from tui_agent.base.errors import AgentError
+from tui_agent.base.events import (
+    Approval,
+    CommandChanged,
+    CommandWaiting,
+    ContextUsed,
+    Decision,
+    Event,
+    FrontEnd,
+    Inner,
+    Recorded,
+)
+from tui_agent.base.messages import Json, Reply
+from tui_agent.base.settings import Settings
+from tui_agent.base.text import fully_visible, visible
 from tui_agent.headless import reports
 from tui_agent.headless.keyboard import Keyboard
-from tui_agent.messages import Json, Reply
-from tui_agent.settings import Settings
-from tui_agent.text import fully_visible, visible
 
 
 class OutOfRounds(AgentError):
@@ -24,7 +34,7 @@ class CutOff(AgentError):
         self.text = text
 
 
-class Headless:
+class Headless(FrontEnd):
     def __init__(self, settings: Settings, as_json: bool = False) -> None:
         self.session_name = ""
         self._settings = settings

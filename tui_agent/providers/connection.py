@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 from dataclasses import replace
 
-from tui_agent.events import FrontEnd, Notice
+from tui_agent.base.events import FrontEnd, Notice
+from tui_agent.base.settings import Endpoint
+from tui_agent.base.text import one_line
 from tui_agent.providers.model import WORKAROUNDS, Model
 from tui_agent.providers.probe import ModelNeeded, Probe
 from tui_agent.providers.transport import Transport
-from tui_agent.settings import Endpoint
-from tui_agent.text import one_line
 
 
 async def connect(endpoint: Endpoint, front_end: FrontEnd, cleanup: contextlib.AsyncExitStack) -> Model:
@@ -27,7 +27,7 @@ async def connect(endpoint: Endpoint, front_end: FrontEnd, cleanup: contextlib.A
     server = await Probe(endpoint, transport).describe()
     if "tools" in server.lacks:
         front_end.emit(Notice(WORKAROUNDS["tools"]))
-    return Model(server, transport, front_end.emit)
+    return Model(server, transport, front_end.emit, front_end.catch_up)
 
 
 async def _local_server_with(wanted: Endpoint) -> Endpoint:

@@ -5,11 +5,11 @@ import contextlib
 import os
 from dataclasses import replace
 
+from tui_agent.base.errors import AgentError
+from tui_agent.base.settings import HOSTED, Endpoint
 from tui_agent.config.resolve import with_known_key
-from tui_agent.errors import AgentError
 from tui_agent.providers.probe import Probe
 from tui_agent.providers.transport import Transport
-from tui_agent.settings import HOSTED, Endpoint
 
 LOCAL_SERVERS = (
     Endpoint("http://127.0.0.1:11434", name="Ollama"),

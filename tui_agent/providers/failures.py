@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from tui_agent.errors import AgentError
+from tui_agent.base.errors import AgentError, Remedy
+from tui_agent.base.settings import Endpoint
+from tui_agent.base.text import one_line
 from tui_agent.providers.server import Feature
-from tui_agent.settings import Endpoint
-from tui_agent.text import one_line
 
-WHERE_KEYS_GO = "Give one as AGENT_API_KEY beside --url, in config.toml, or through /model."
+WHERE_KEYS_GO = "Give one as AGENT_API_KEY beside --url, or in config.toml."
 OUT_OF_CREDIT = r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)"
 BAD_KEY = r"authentication_error|permission_error|invalid_api_key|API_KEY_INVALID|API key not valid"
 OVERFLOW = (
@@ -42,8 +42,8 @@ REFUSALS: dict[Feature, str] = {
 
 
 class ServerError(AgentError):
-    def __init__(self, text: str, *, transient: bool = False) -> None:
-        super().__init__(text)
+    def __init__(self, text: str, remedy: Remedy | None = None, *, transient: bool = False) -> None:
+        super().__init__(text, remedy)
         self.transient = transient
         self.status = 0
         self.retry_after: float | None = None
@@ -77,9 +77,11 @@ def failure(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, st
     if status == 402 or mentions(OUT_OF_CREDIT):
         error = ServerError(f"{said} Add credit to the account, or choose another model.")
     elif status in (401, 403) or mentions(BAD_KEY):
-        error = BadKey(f"{said} {'Check the key.' if endpoint.key else 'No key was sent.'} {WHERE_KEYS_GO}")
+        error = BadKey(
+            f"{said} {'Check the key.' if endpoint.key else 'No key was sent.'} {WHERE_KEYS_GO}", "choose_model"
+        )
     elif mentions(OVERFLOW):
-        error = ContextOverflow(f"{said} Drop something (Ctrl+G), shorten the message, or serve a larger window.")
+        error = ContextOverflow(f"{said} Shorten the message, or serve a larger window.", "trim_context")
         error.window = next((int(m[1]) for pattern in WINDOW_IN_OVERFLOW if (m := re.search(pattern, body))), None)
     elif status == 404 or mentions(r"model_not_found"):
         error = ServerError(f"{said} Check --model and --url.")

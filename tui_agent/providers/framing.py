@@ -5,9 +5,9 @@ Lines are split as bytes. Text splitters also break on U+2028, which is legal in
 
 import json
 
-from tui_agent.messages import Json
+from tui_agent.base.messages import Json
+from tui_agent.base.text import byte_size
 from tui_agent.providers.failures import ServerError
-from tui_agent.text import byte_size
 
 EVENT_LIMIT = 32_000_000
 DONE: Json = {"type": "[DONE]"}

@@ -9,9 +9,10 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 
-from tui_agent.debug import log
-from tui_agent.events import Emit, Notice, Requesting, Retrying
-from tui_agent.messages import Interrupted, Json, Message, Prompt, Reply, Result, User
+from tui_agent.base.debug import log
+from tui_agent.base.events import Emit, Notice, Requesting, Retrying
+from tui_agent.base.messages import Interrupted, Json, Message, Reply, Request, Result, User
+from tui_agent.base.text import duration
 from tui_agent.providers.failures import ContextOverflow, ServerError, failure
 from tui_agent.providers.protocols import fenced
 from tui_agent.providers.protocols.anthropic import Anthropic
@@ -21,7 +22,6 @@ from tui_agent.providers.protocols.responses import Responses
 from tui_agent.providers.protocols.wire import Draft, Wire
 from tui_agent.providers.server import Feature, Server, Window
 from tui_agent.providers.transport import Transport
-from tui_agent.text import duration
 
 WIRES: dict[str, type[Wire]] = {"chat": Chat, "responses": Responses, "anthropic": Anthropic, "ollama": Ollama}
 RETRIES = 5
@@ -34,52 +34,54 @@ CALL_AS_TEXT = re.compile(r"^(<tool_call>|<function=|\[TOOL_CALLS\])", re.MULTIL
 UNPARSED_CALL = "The model wrote a tool call as text, so nothing ran. Check the server's chat template and tool parser."
 WORKAROUNDS: dict[Feature, str] = {
     "tools": "This model has no tool calling, so it writes its commands as text.",
-    "images": "This model cannot see images, or refused one, so they are left out. /model tries again.",
+    "images": "This model cannot see images, or refused one, so they are left out until it is chosen again.",
 }
 
-Shrink = Callable[["Model"], Awaitable[Prompt | None]]
+CatchUp = Callable[[], Awaitable[None]]
+Shrink = Callable[["Model"], Awaitable[Request | None]]
 
 
 class Model:
-    def __init__(self, server: Server, transport: Transport, emit: Emit) -> None:
+    def __init__(self, server: Server, transport: Transport, emit: Emit, catch_up: CatchUp | None = None) -> None:
         self.server = server
         self._transport = transport
         self._emit = emit
+        self._catch_up = catch_up
         self._wire, self._known_lacks = WIRES[server.api](server), set(server.lacks)
         self._stand_ins: dict[Message, Message] = {}  # What is sent in place of a message that the server refuses.
 
-    def sibling(self, emit: Emit) -> "Model":
+    def sibling(self, emit: Emit, catch_up: CatchUp | None = None) -> "Model":
         """The same model and connection, for another conversation."""
-        return Model(self.server, self._transport, emit)
+        return Model(self.server, self._transport, emit, catch_up)
 
-    async def ask(self, prompt: Prompt, if_too_long: "Shrink | None" = None) -> Reply:
+    async def ask(self, request: Request, if_too_long: "Shrink | None" = None) -> Reply:
         retries, started = 0, time.monotonic()
         while True:
             if self._known_lacks != self.server.lacks:  # Sub-agents add to them too. A wire encodes a message once.
                 self._wire, self._known_lacks = WIRES[self.server.api](self.server), set(self.server.lacks)
             try:
-                return await self._request(prompt)
+                return await self._request(request)
             except ContextOverflow as overflow:
                 if overflow.window:
                     self.server.window = Window(overflow.window, "server")
                 if not (smaller := if_too_long and await if_too_long(self)):
                     raise
-                prompt = smaller
+                request = smaller
             except ServerError as error:
                 log.debug("failed: %s", error)
                 if (
                     error.refused
                     and error.refused not in self._known_lacks
-                    and self._work_around(error.refused, prompt)
+                    and self._work_around(error.refused, request)
                 ):
                     continue
                 if not error.is_loading or time.monotonic() - started > LOADING_PATIENCE:
                     retries += 1
                 await self._wait_to_retry(error, retries)
 
-    async def _request(self, prompt: Prompt) -> Reply:
+    async def _request(self, request: Request) -> Reply:
         self._emit(Requesting())
-        body, draft = self._wire.body(self._as_accepted(prompt)), self._wire.draft()
+        body, draft = self._wire.body(self._as_accepted(request)), self._wire.draft()
         log.debug("request to %s: %d bytes, ending %r", self.server.identity, len(body), body[-2000:])
         try:
             await self._read(body, draft)
@@ -95,19 +97,21 @@ class Model:
             draft.usage = replace(draft.usage, cost=cost(self.server.model, draft.usage))
         with self._distrusting_shapes():
             reply = draft.reply(self.server.identity)
-        if prompt.tools and not reply.calls and CALL_AS_TEXT.search(reply.text[-100_000:]):
+        if request.tools and not reply.calls and CALL_AS_TEXT.search(reply.text[-100_000:]):
             self._emit(Notice(UNPARSED_CALL))
-        return fenced.with_fenced_call(reply, prompt.tools) if "tools" in self.server.lacks else reply
+        return fenced.with_fenced_call(reply, request.tools) if "tools" in self.server.lacks else reply
 
     async def _read(self, body: bytes, draft: Draft) -> None:
         url, headers = self.server.base + self._wire.path, self._wire.credentials(self.server.endpoint.key)
-        async with contextlib.aclosing(self._transport.stream(url, headers, body, draft.is_ending)) as stream:
+        async with contextlib.aclosing(self._transport.stream(url, headers, body)) as stream:
             async for batch in stream:
                 self._feed(draft, batch)
                 for delta in draft.take_deltas():
                     self._emit(delta)
                 if draft.is_over:
                     break
+                if self._catch_up and not draft.is_ending():
+                    await self._catch_up()
             with contextlib.suppress(TimeoutError, ServerError):
                 async with asyncio.timeout(LINGER):
                     async for _ in stream:
@@ -142,27 +146,27 @@ class Model:
         self._emit(Retrying(str(error), seconds))
         await asyncio.sleep(seconds)
 
-    def _work_around(self, feature: Feature, prompt: Prompt) -> bool:
+    def _work_around(self, feature: Feature, request: Request) -> bool:
         """False if the request had no use for the feature anyway."""
         if feature == "old_thinking":  # Signed for a prefix that has changed. Later thinking is signed afresh.
-            signed = [m for m in prompt.messages if isinstance(m, Reply) and m.opaque and m not in self._stand_ins]
+            signed = [m for m in request.messages if isinstance(m, Reply) and m.opaque and m not in self._stand_ins]
             self._stand_ins |= {reply: replace(reply, opaque=None) for reply in signed}
             return bool(signed)
-        if feature == "images" and not any(map(_without_images, prompt.messages)):
+        if feature == "images" and not any(map(_without_images, request.messages)):
             return False
         if feature in WORKAROUNDS and feature not in self.server.lacks:
             self._emit(Notice(WORKAROUNDS[feature]))
         self.server.lacks.add(feature)
         return True
 
-    def _as_accepted(self, prompt: Prompt) -> Prompt:
+    def _as_accepted(self, request: Request) -> Request:
         if "images" in self.server.lacks:
-            for message in prompt.messages:
+            for message in request.messages:
                 if message not in self._stand_ins and (blind := _without_images(message)):
                     self._stand_ins[message] = blind
         if self._stand_ins:
-            prompt = replace(prompt, messages=[self._stand_ins.get(message, message) for message in prompt.messages])
-        return fenced.as_plain_text(prompt) if "tools" in self.server.lacks else prompt
+            request = replace(request, messages=[self._stand_ins.get(message, message) for message in request.messages])
+        return fenced.as_plain_text(request) if "tools" in self.server.lacks else request
 
 
 def _without_images(message: Message) -> Message | None:

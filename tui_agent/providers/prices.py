@@ -3,7 +3,7 @@
 from genai_prices import Usage as Billed
 from genai_prices import calc_price
 
-from tui_agent.messages import Usage
+from tui_agent.base.messages import Usage
 
 
 def listed_window(model: str) -> int | None:

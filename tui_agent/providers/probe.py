@@ -6,14 +6,14 @@ import re
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from tui_agent.errors import UsageError
-from tui_agent.messages import Json
+from tui_agent.base.errors import UsageError
+from tui_agent.base.messages import Json
+from tui_agent.base.settings import HOSTED, Endpoint
+from tui_agent.base.text import one_line
 from tui_agent.providers.failures import BadKey, ServerError
 from tui_agent.providers.model import LOADING_PATIENCE, WIRES
 from tui_agent.providers.server import Feature, Server, Window
 from tui_agent.providers.transport import Transport, Unreachable
-from tui_agent.settings import HOSTED, Endpoint
-from tui_agent.text import one_line
 
 OLLAMA_WINDOW = 32_768  # Room for real work, at a memory cost that a 16 GB laptop can bear.
 WINDOW_FIELDS = (

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tui_agent.settings import Endpoint
+from tui_agent.base.settings import Endpoint
 
 Feature = Literal["tools", "freeform_tools", "images", "stream_options", "old_thinking", "replies_without_reasoning"]
 

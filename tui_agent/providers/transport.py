@@ -1,28 +1,22 @@
 """HTTP to one server, and to no other."""
 
-import asyncio
 import contextlib
 import ipaddress
-import time
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import AsyncGenerator, Iterator
 from typing import Any
 
 import httpx
 
-from tui_agent.errors import UsageError, reason
-from tui_agent.messages import Json
-from tui_agent.pacing import Pacer
+from tui_agent.base.errors import UsageError, reason
+from tui_agent.base.messages import Json
+from tui_agent.base.pacing import Pacer
+from tui_agent.base.settings import Endpoint
+from tui_agent.base.version import VERSION
 from tui_agent.providers.failures import ServerError, failure
 from tui_agent.providers.framing import Framer
-from tui_agent.settings import Endpoint
-from tui_agent.version import VERSION
 
 TIMEOUT = httpx.Timeout(10, read=1800, write=600)  # A local model can be silent for minutes while it reads a prompt.
 ERROR_BODY_LIMIT = 1 << 16
-TRICKLE_PAUSE = 0.1  # One read of many tokens costs far less than many reads of one.
-TRICKLE_SIZE = 4096
-TRICKLE_AFTER = 0.2  # Seconds. A reply that is over sooner than this after its first byte is never delayed.
-NO_WAIT = 0.0005  # A chunk that comes within this was already in the buffer.
 
 
 class Unreachable(ServerError):
@@ -70,25 +64,17 @@ class Transport:
         except ValueError:
             raise ServerError(f"{self._endpoint.host} did not answer with JSON. Check --url.") from None
 
-    async def stream(
-        self, url: str, headers: dict[str, str], body: bytes, is_urgent: Callable[[], bool]
-    ) -> AsyncGenerator[list[Json]]:
-        """The reply's events, in the batches that they arrive in. A trickle is left to gather, unless it is urgent."""
+    async def stream(self, url: str, headers: dict[str, str], body: bytes) -> AsyncGenerator[list[Json]]:
+        """The reply's events, in the batches that they arrive in."""
         with self._explained():
             async with self._client.stream("POST", url, headers=headers, content=body) as response:
                 self._has_answered = True
                 if not response.is_success:
                     raise failure(self._endpoint, response.status_code, await _error_text(response), response.headers)
-                framer, pacer, started, paused = Framer(), Pacer(), 0.0, 0.0
+                framer, pacer = Framer(), Pacer()
                 async for chunk in response.aiter_bytes():
-                    arrived = time.monotonic()
-                    started = started or arrived
                     yield framer.feed(chunk)
-                    is_trickle = arrived - paused > NO_WAIT and len(chunk) < TRICKLE_SIZE
-                    if is_trickle and arrived - started > TRICKLE_AFTER and not is_urgent():
-                        await asyncio.sleep(TRICKLE_PAUSE)
                     await pacer.give_way()
-                    paused = time.monotonic()
                 yield framer.finish()
             response.stream = httpx.ByteStream(b"")  # Breaks a cycle that would keep the request's body in memory.
 
@@ -108,7 +94,7 @@ class Transport:
             yield
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             if self._endpoint.local:
-                raise Unreachable("The model on this machine has stopped. /model starts it again.") from None
+                raise Unreachable("The model on this machine has stopped. Choose it again.", "choose_model") from None
             cause = "" if "connection attempts failed" in str(error) else f" ({reason(error)})"
             raise Unreachable(
                 f"Cannot connect to {self._endpoint.origin}{cause}. Start the server, or check --url.",

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from tui_agent.text import well_formed
+from tui_agent.base.text import well_formed
 
 TITLE_REACH = 1 << 18
 

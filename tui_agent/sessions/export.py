@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tui_agent.errors import AgentError, reason
-from tui_agent.messages import Call, Message, Reply, User
-from tui_agent.text import fenced
+from tui_agent.base.errors import AgentError, reason
+from tui_agent.base.messages import Call, Message, Reply, User
+from tui_agent.base.text import fenced
 
 
 def export(messages: Sequence[Message], title: str, path: Path) -> None:

@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from tui_agent.errors import UsageError
-from tui_agent.messages import Call, Json, Reply, Result, User
+from tui_agent.base.errors import UsageError
+from tui_agent.base.messages import Call, Json, Reply, Result, User
+from tui_agent.base.storage import read_text
+from tui_agent.base.text import well_formed
 from tui_agent.sessions.records import Instructions, Record
-from tui_agent.storage import read_text
-from tui_agent.text import well_formed
 
 
 def read_chat_messages(path: Path, project: str) -> list[Record]:

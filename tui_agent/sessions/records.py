@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic_core import ValidationError
 
-from tui_agent.errors import UsageError
-from tui_agent.messages import Checkpoint, Marks, Message
+from tui_agent.base.errors import UsageError
+from tui_agent.base.messages import Checkpoint, Marks, Message
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter

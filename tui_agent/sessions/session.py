@@ -1,4 +1,4 @@
-"""A history that is appended to a file as it happens, and held by one process."""
+"""A timeline that is appended to a file as it happens, and held by one process."""
 
 import fcntl
 import os
@@ -8,14 +8,14 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from tui_agent.errors import AgentError, UsageError, reason
-from tui_agent.sessions.history import History
+from tui_agent.base.errors import AgentError, UsageError, reason
+from tui_agent.base.storage import open_private, write_all
+from tui_agent.base.text import well_formed
 from tui_agent.sessions.records import Header, Record, parse_header, parse_record
-from tui_agent.storage import open_private, write_all
-from tui_agent.text import well_formed
+from tui_agent.sessions.timeline import Timeline
 
 
-class Session(History):
+class Session(Timeline):
     """Its file appears with the first record."""
 
     def __init__(self, folder: Path, name: str | None, project: Path) -> None:

@@ -5,7 +5,7 @@ from functools import cache
 from types import UnionType
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
-from tui_agent.messages import Json
+from tui_agent.base.messages import Json
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter

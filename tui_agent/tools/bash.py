@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass, replace
 from typing import TypeVar
 
-from tui_agent.events import Approval
-from tui_agent.messages import Result, ToolSpec
+from tui_agent.base.events import Approval
+from tui_agent.base.messages import Result, ToolSpec
 from tui_agent.tools.arguments import Arguments, argument
 from tui_agent.tools.tool import Action, Tool, ToolError
 from tui_agent.workspace.commands.shell import DEFAULT_TIMEOUT

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from tui_agent.errors import reason
-from tui_agent.events import Approval
-from tui_agent.messages import Result
-from tui_agent.text import byte_size, count, well_formed
+from tui_agent.base.errors import reason
+from tui_agent.base.events import Approval
+from tui_agent.base.messages import Result
+from tui_agent.base.text import byte_size, count, well_formed
 from tui_agent.tools.arguments import Arguments, argument
 from tui_agent.tools.read import EDIT_LIMIT
 from tui_agent.tools.tool import Action, Tool, ToolError

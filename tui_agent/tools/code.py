@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tui_agent.errors import UsageError
-from tui_agent.events import Inner, Recorded
-from tui_agent.messages import Call, Interrupted, Message, Reply, Result, Status
-from tui_agent.text import well_formed
-from tui_agent.tokens import cut_short
+from tui_agent.base.errors import UsageError
+from tui_agent.base.events import Inner, Recorded
+from tui_agent.base.messages import Call, Interrupted, Message, Reply, Result, Status
+from tui_agent.base.text import well_formed
+from tui_agent.base.tokens import cut_short
 from tui_agent.tools.arguments import Arguments, argument
 from tui_agent.tools.tool import Action, Tool, Workplace
 from tui_agent.tools.toolbox import Toolbox

@@ -8,11 +8,11 @@ from typing import Any, get_type_hints
 
 from pydantic import BaseModel
 
-from tui_agent.errors import UsageError
-from tui_agent.events import Approval
-from tui_agent.messages import Json, Result, ToolSpec
-from tui_agent.text import well_formed
-from tui_agent.tokens import cut_short
+from tui_agent.base.errors import UsageError
+from tui_agent.base.events import Approval
+from tui_agent.base.messages import Json, Result, ToolSpec
+from tui_agent.base.text import well_formed
+from tui_agent.base.tokens import cut_short
 from tui_agent.tools.tool import Action, Tool, ToolError, Workplace
 
 

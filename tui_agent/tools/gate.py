@@ -3,8 +3,8 @@
 import asyncio
 from dataclasses import replace
 
-from tui_agent.errors import AgentError
-from tui_agent.events import Approval, Decision, FrontEnd, Notice, Scope
+from tui_agent.base.errors import AgentError
+from tui_agent.base.events import Approval, Decision, FrontEnd, Notice, Scope
 from tui_agent.workspace.permissions.rules import EDITS_IN, Rules
 
 

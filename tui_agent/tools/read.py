@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from tui_agent.base.errors import reason
+from tui_agent.base.events import Approval
+from tui_agent.base.messages import Result
+from tui_agent.base.text import byte_size, count
+from tui_agent.base.tokens import within_tokens
 from tui_agent.context.knowledge.attachments import IMAGE_LIMIT, as_image
-from tui_agent.errors import reason
-from tui_agent.events import Approval
-from tui_agent.messages import Result
-from tui_agent.text import byte_size, count
-from tui_agent.tokens import within_tokens
 from tui_agent.tools.arguments import Arguments, argument
 from tui_agent.tools.tool import Action, Tool, ToolError, Workplace
 from tui_agent.workspace.files.disk import fingerprint, open_regular

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tui_agent.events import Approval
-from tui_agent.messages import Result
+from tui_agent.base.events import Approval
+from tui_agent.base.messages import Result
 from tui_agent.tools.arguments import Arguments, argument
 from tui_agent.tools.tool import Action, Tool, ToolError, Workplace
 

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from tui_agent.messages import Result
+from tui_agent.base.messages import Result
 from tui_agent.tools.arguments import Arguments, argument
 from tui_agent.tools.tool import Action, Tool, Workplace
 

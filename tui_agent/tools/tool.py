@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from tui_agent.events import Approval, Emit
-from tui_agent.messages import Result, ToolSpec
+from tui_agent.base.events import Approval, Emit
+from tui_agent.base.messages import Result, ToolSpec
 from tui_agent.tools.arguments import schema_of
 from tui_agent.workspace.checkpoints.tracker import Tracker
 from tui_agent.workspace.commands.shell import Shell

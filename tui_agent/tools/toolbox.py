@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from tui_agent.errors import AgentError
-from tui_agent.messages import Call, Interrupted, Reply, Result, ToolSpec
-from tui_agent.text import well_formed
+from tui_agent.base.errors import AgentError
+from tui_agent.base.messages import Call, Interrupted, Reply, Result, ToolSpec
+from tui_agent.base.text import well_formed
 from tui_agent.tools.arguments import checker_for
 from tui_agent.tools.gate import Gate
 from tui_agent.tools.tool import Tool, ToolError

@@ -15,17 +15,17 @@ from textual.screen import Screen
 from textual.theme import Theme
 from textual.widget import Widget
 
-from tui_agent.errors import AgentError
-from tui_agent.settings import Settings
-from tui_agent.text import byte_size
+from tui_agent.base.errors import AgentError
+from tui_agent.base.settings import Settings
+from tui_agent.base.text import byte_size
 from tui_agent.ui import theme
 from tui_agent.ui.approvals import Approvals
 from tui_agent.ui.content import entries
-from tui_agent.ui.dialogs.reader import Reader, ReaderPane
+from tui_agent.ui.dialogs.viewer import Viewer, ViewerPane
 from tui_agent.ui.driver import Driver
 from tui_agent.ui.keyboard.order import run_binding_in_order
 from tui_agent.ui.keyboard.pastes import PASTE_LIMIT
-from tui_agent.ui.keyboard.reader import TerminalReader
+from tui_agent.ui.keyboard.terminal import TerminalDriver
 from tui_agent.ui.outbox import Failed, Happened, SessionOpened
 from tui_agent.ui.panes.bars import KeyBar, Queue, StatusLine
 from tui_agent.ui.panes.conversation import ConversationPane
@@ -45,7 +45,7 @@ class MainScreen(Screen[None]):
 class AgentApp(App[AgentError | None]):
     CSS_PATH = "app.tcss"
     TITLE = "tui-agent"
-    AUTO_FOCUS = "#prompt, Subject, ReaderPane, Input"
+    AUTO_FOCUS = "#prompt, Subject, ViewerPane, Input"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]
     ALLOW_IN_MAXIMIZED_VIEW = "#dock"
     ESCAPE_TO_MINIMIZE = False
@@ -62,7 +62,7 @@ class AgentApp(App[AgentError | None]):
     ]
 
     def __init__(self, settings: Settings, first_message: str = "") -> None:
-        super().__init__(TerminalReader, ansi_color=theme.wants_no_colour() or None)
+        super().__init__(TerminalDriver, ansi_color=theme.wants_no_colour() or None)
         theme.dress(self)
         self.animation_level = "none"
         self._first_message = first_message
@@ -117,7 +117,7 @@ class AgentApp(App[AgentError | None]):
         for event in happened.events:
             self._deck.follow(event)
             self.status.follow(event)
-        for pane in self.screen.query(ReaderPane) if len(self.screen_stack) > 1 else ():
+        for pane in self.screen.query(ViewerPane) if len(self.screen_stack) > 1 else ():
             pane.changed()  # It may be showing a sub-agent at work.
 
     def on_failed(self, failed: Failed) -> None:
@@ -204,7 +204,7 @@ class AgentApp(App[AgentError | None]):
     def action_help(self) -> None:
         from tui_agent.ui.dialogs.help import help_text
 
-        self.run_worker(Reader("Help", entries.Prose(help_text(self.driver.commands()))).show(self))
+        self.run_worker(Viewer("Help", entries.Prose(help_text(self.driver.commands()))).show(self))
 
     async def _dispatch_message(self, message: Message) -> None:
         """Textual closes the screens before it empties the queue, and by then there is nothing to show things on."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from textual import events
 
-from tui_agent.events import Approval, Decision
+from tui_agent.base.events import Approval, Decision
 from tui_agent.ui.paging.pane import Pane
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import Any
 
 from textual.app import App
 
-from tui_agent.text import byte_size, count
+from tui_agent.base.text import byte_size, count
 
 LIMIT = 10_000_000
 

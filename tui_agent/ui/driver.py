@@ -7,17 +7,17 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from tui_agent import collector
+from tui_agent.base import collector
+from tui_agent.base.errors import AgentError, UsageError
+from tui_agent.base.events import Approval, Decision, Event, FrontEnd, Notice, Progress
+from tui_agent.base.messages import Reply
+from tui_agent.base.pacing import uninterrupted
+from tui_agent.base.settings import Settings
+from tui_agent.base.text import count, one_line
 from tui_agent.config.values import did_you_mean
-from tui_agent.errors import AgentError, UsageError
-from tui_agent.events import Approval, Decision, Event, Notice, Progress
-from tui_agent.messages import Reply
-from tui_agent.pacing import uninterrupted
-from tui_agent.settings import Settings
-from tui_agent.text import count, one_line
-from tui_agent.ui.commands.table import ALIASES, COMMANDS, IMMEDIATE
 from tui_agent.ui.content.transcript import Transcript
 from tui_agent.ui.outbox import Failed, Outbox, WorkChanged
+from tui_agent.ui.slash.table import ALIASES, COMMANDS, IMMEDIATE
 
 if TYPE_CHECKING:
     from tui_agent.agent import Agent
@@ -28,7 +28,7 @@ LONG_TURN = 10  # Seconds, after which the end of a turn is worth a bell.
 Work = Callable[[], Awaitable[None]]
 
 
-class Driver:
+class Driver(FrontEnd):
     agent: "Agent"
 
     def __init__(self, app: "AgentApp", settings: Settings) -> None:
@@ -53,6 +53,9 @@ class Driver:
 
     async def ask(self, request: Approval) -> Decision:
         return await self.app.approvals.ask(request)
+
+    async def catch_up(self) -> None:
+        await self._outbox.catch_up()
 
     def start(self) -> None:
         """Counts as busy from now, but leaves the imports until the first paint is out."""
@@ -200,7 +203,7 @@ class Driver:
         self.agent = Agent(self._settings, self, has_keyboard=True)
 
     async def _connect(self) -> None:
-        from tui_agent.ui.commands.model_choice import connect_or_choose
+        from tui_agent.ui.slash.model_choice import connect_or_choose
 
         await connect_or_choose(self)
 

@@ -6,9 +6,9 @@ import shlex
 import signal
 import sys
 
-from tui_agent.debug import crash_report
-from tui_agent.errors import AgentError
-from tui_agent.settings import Settings
+from tui_agent.base.debug import crash_report
+from tui_agent.base.errors import AgentError
+from tui_agent.base.settings import Settings
 
 
 def run_screen(settings: Settings, first_message: str = "") -> int:

@@ -1,17 +1,22 @@
 """The messages that the agent's worker posts to the screen."""
 
 import asyncio
+import time
 from collections.abc import Awaitable
 from dataclasses import dataclass
 
 from textual.message import Message
 from textual.message_pump import MessagePump
 
-from tui_agent.errors import AgentError
-from tui_agent.events import Event, Notice
+from tui_agent.base.errors import AgentError
+from tui_agent.base.events import Delta, Event, Notice, Requesting
 from tui_agent.ui.content.transcript import Transcript
 
 GATHERING = 0.016  # Seconds: one frame of a monitor.
+TRICKLE_PAUSE = 0.1  # The panes draw no more often, and one read of many tokens costs far less than many reads of one.
+TRICKLE_SIZE = 400  # Characters in one read.
+TRICKLE_AFTER = 0.2  # A reply that is over sooner than this after its first word is never delayed.
+NO_WAIT = 0.0007  # Text that comes within this was already in the buffer.
 
 
 @dataclass
@@ -38,6 +43,8 @@ class Outbox:
         self._screen = screen
         self._events: list[Event] = []
         self._is_holding = False
+        self._first_word_at = self._caught_up_at = 0.0
+        self._unread = 0
 
     def post(self, message: Message) -> None:
         self._flush()
@@ -48,6 +55,18 @@ class Outbox:
         if not self._events and not self._is_holding:
             asyncio.get_running_loop().call_later(GATHERING, self._flush)
         self._events.append(event)
+        if isinstance(event, Requesting):
+            self._first_word_at = 0
+        elif isinstance(event, Delta):
+            self._first_word_at, self._unread = self._first_word_at or time.monotonic(), self._unread + len(event.text)
+
+    async def catch_up(self) -> None:
+        """Lets a reply that trickles in gather in the socket. One that is read no faster than it comes is not held."""
+        now = time.monotonic()
+        is_trickle = 0 < self._unread < TRICKLE_SIZE and now - self._caught_up_at > NO_WAIT
+        if is_trickle and now - self._first_word_at > TRICKLE_AFTER:
+            await asyncio.sleep(TRICKLE_PAUSE)
+        self._caught_up_at, self._unread = time.monotonic(), 0
 
     async def replace_session(self, opening: Awaitable[Transcript]) -> None:
         """Events wait meanwhile, and so may come from a thread. Only the notices carry over to the new session."""

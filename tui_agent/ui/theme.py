@@ -11,7 +11,7 @@ from textual.app import App
 from textual.color import Color
 from textual.theme import Theme
 
-from tui_agent.storage import load_state, save_state
+from tui_agent.base.storage import load_state, save_state
 
 DARK = Theme(
     "dusk",

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from tui_agent.events import Spent
-from tui_agent.messages import Marks, Reply, Result, Usage
+from tui_agent.base.events import Spent
+from tui_agent.base.messages import Marks, Reply, Result, Usage
 
 
 class Spending:

@@ -4,9 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Iterable
 
+from tui_agent.base.messages import Message, Reply, Result, ToolSpec, User
+from tui_agent.base.tokens import estimate
 from tui_agent.context.counting.tokenizer import Tokenizer
-from tui_agent.messages import Message, Reply, Result, ToolSpec, User
-from tui_agent.tokens import estimate
 
 FRAMING = 6  # The role and separators around a message or a call.
 TOOL_PREAMBLE = 110  # What a chat template says about calling tools.
@@ -22,11 +22,11 @@ class Tally:
         self._exact: set[Message] = set()
         self._by_kind: Counter[str] = Counter()
         self._anchor: tuple[int, int] | None = None  # The server's count, and ours of the same messages.
-        self._anchored: int | None = None  # How many messages those were, until the history is rewritten.
+        self._anchored: int | None = None  # How many messages those were, until the timeline is rewritten.
         self._compared = [TRUSTED_SAMPLE, TRUSTED_SAMPLE]  # Growth between anchors: as served, and as we counted.
 
     def reset(self, system: str, tools: list[ToolSpec], messages: Iterable[Message], trusted: set[Message]) -> None:
-        """Only the usage of `trusted` replies describes this very history."""
+        """Only the usage of `trusted` replies describes this very timeline."""
         described = "".join(
             json.dumps({"type": "function", "function": [t.name, t.description, t.schema]}) for t in tools
         )

@@ -12,7 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tui_agent.storage import FOLDERS
+from tui_agent.base.storage import FOLDERS
 
 VOCABULARY_FILE = "fb374d419588a4632f3f557e76b4b70aebbca790"  # tiktoken's name for o200k_base in its cache.
 IDLE_SECONDS = 60

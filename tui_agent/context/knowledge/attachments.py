@@ -5,10 +5,10 @@ import os
 import re
 from pathlib import Path
 
-from tui_agent.errors import AgentError, reason
-from tui_agent.events import Emit, Notice
-from tui_agent.messages import Attachment, Image, User
-from tui_agent.text import byte_size, one_line, well_formed
+from tui_agent.base.errors import AgentError, reason
+from tui_agent.base.events import Emit, Notice
+from tui_agent.base.messages import Attachment, Image, User
+from tui_agent.base.text import byte_size, one_line, well_formed
 
 TEXT_LIMIT = 2_000_000
 IMAGE_LIMIT = 3_900_000  # As base64, just under the 5 MiB that Anthropic takes.

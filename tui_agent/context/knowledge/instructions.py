@@ -6,13 +6,13 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from tui_agent.base.errors import UsageError
+from tui_agent.base.events import Emit, Notice
+from tui_agent.base.settings import Settings
+from tui_agent.base.storage import FOLDERS, entry_named, read_text
+from tui_agent.base.text import well_formed
 from tui_agent.context.knowledge.skills import Skill
-from tui_agent.errors import UsageError
-from tui_agent.events import Emit, Notice
 from tui_agent.sessions.records import Instructions
-from tui_agent.settings import Settings
-from tui_agent.storage import FOLDERS, entry_named, read_text
-from tui_agent.text import well_formed
 from tui_agent.workspace.permissions.secrets import is_secret_file
 
 OUT_OF_DATE = "AGENTS.md or the skills have changed. This session keeps its instructions; /new reads them again."

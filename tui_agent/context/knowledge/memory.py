@@ -9,12 +9,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from tui_agent.base.errors import AgentError, reason
+from tui_agent.base.messages import Recalled
+from tui_agent.base.storage import memory_file, open_private
+from tui_agent.base.text import well_formed
+from tui_agent.base.tokens import estimate
 from tui_agent.context.knowledge import relevance
-from tui_agent.errors import AgentError, reason
-from tui_agent.messages import Recalled
-from tui_agent.storage import memory_file, open_private
-from tui_agent.text import well_formed
-from tui_agent.tokens import estimate
 from tui_agent.workspace.files.disk import fingerprint, open_regular
 
 VERSION = 1

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tui_agent.errors import AgentError, UsageError
-from tui_agent.events import Emit, Notice
-from tui_agent.messages import Attachment
-from tui_agent.storage import entry_named, read_text
-from tui_agent.text import one_line, well_formed
+from tui_agent.base.errors import AgentError, UsageError
+from tui_agent.base.events import Emit, Notice
+from tui_agent.base.messages import Attachment
+from tui_agent.base.storage import entry_named, read_text
+from tui_agent.base.text import one_line, well_formed
 
 FOLDERS = (".claude/skills", ".agents/skills")
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)

@@ -1,16 +1,16 @@
 """Chooses what leaves the context, cheapest loss first. Pinned messages are never chosen."""
 
+from tui_agent.base.messages import Fate, Message, User, exchanges
 from tui_agent.context.counting.tally import Tally
 from tui_agent.context.view import View, stub
-from tui_agent.messages import Fate, Message, User, exchanges
-from tui_agent.sessions.history import History
+from tui_agent.sessions.timeline import Timeline
 
 Fates = dict[int, Fate]
 
 
 class Chooser:
-    def __init__(self, history: History, view: View, tally: Tally) -> None:
-        self._history, self._view, self._tally = history, view, tally
+    def __init__(self, timeline: Timeline, view: View, tally: Tally) -> None:
+        self._timeline, self._view, self._tally = timeline, view, tally
 
     def old_output(self, recent: int | None) -> Fates:
         """Stubs for all but the last `recent` tokens of the conversation. None spares not even the last exchange."""
@@ -42,7 +42,7 @@ class Chooser:
         return fates
 
     def _older_than(self, recent: int | None) -> list[range]:
-        live = [one for one in exchanges(self._history.messages) if one[0] in self._view]
+        live = [one for one in exchanges(self._timeline.messages) if one[0] in self._view]
         live = [one for one in live if not _is_summary(self._view[one[0]])]
         if recent is not None and live:
             recent -= self._size(live.pop())
@@ -54,13 +54,13 @@ class Chooser:
         return sum(self._tally.of(self._view[number]) for number in exchange)
 
     def _is_pinned(self, number: int) -> bool:
-        return self._history.fates.get(number) == "pinned"
+        return self._timeline.fates.get(number) == "pinned"
 
     def _is_users(self, number: int) -> bool:
-        return isinstance(one := self._history.messages[number], User) and one.is_typed
+        return isinstance(one := self._timeline.messages[number], User) and one.is_typed
 
     def _is_own_bulk(self, number: int) -> bool:
-        return self._history.fates.get(number, "kept") == "kept" and not self._is_users(number)
+        return self._timeline.fates.get(number, "kept") == "kept" and not self._is_users(number)
 
 
 def _is_summary(message: Message) -> bool:

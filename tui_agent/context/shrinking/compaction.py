@@ -3,11 +3,11 @@
 import asyncio
 from typing import TYPE_CHECKING
 
+from tui_agent.base.events import Notice, Progress
+from tui_agent.base.text import count
 from tui_agent.context.shrinking.chooser import Chooser
 from tui_agent.context.shrinking.summary import summarise
-from tui_agent.events import Notice, Progress
 from tui_agent.providers.model import Model
-from tui_agent.text import count
 
 if TYPE_CHECKING:
     from tui_agent.context.conversation import Conversation
@@ -33,7 +33,7 @@ def is_due(conversation: "Conversation") -> bool:
 async def compact(conversation: "Conversation", model: Model, focus: str | None = None) -> bool:
     """With a `focus`, even an empty one, it summarises whether or not it must. False if nothing could go."""
     tally, window = conversation.tally, conversation.window().tokens
-    before, marks = tally.total, len(conversation.history.entries)
+    before, marks = tally.total, len(conversation.timeline.entries)
     recent = int(window * RECENT) if focus is None else 0
     in_full = dict(conversation.view)
 
@@ -55,7 +55,7 @@ async def compact(conversation: "Conversation", model: Model, focus: str | None 
     if tally.total > threshold(window) and conversation.window().source != "guess":
         _drop_users_oldest(conversation, tally.total - threshold(window) + int(window * LEAST_ROOM))
 
-    if has_changed := len(conversation.history.entries) > marks:
+    if has_changed := len(conversation.timeline.entries) > marks:
         advice = " What is left is pinned or yours: drop some (Ctrl+G)." if tally.total > threshold(window) else ""
         conversation.emit(Notice(f"Compacted the context from {before:,} to about {tally.total:,} tokens.{advice}"))
     conversation.size_after_compaction = tally.total
@@ -81,4 +81,4 @@ def _drop_users_oldest(conversation: "Conversation", excess: int) -> bool:
 
 
 def _chooser(conversation: "Conversation") -> Chooser:
-    return Chooser(conversation.history, conversation.view, conversation.tally)
+    return Chooser(conversation.timeline, conversation.view, conversation.tally)

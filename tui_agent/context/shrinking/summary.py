@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Sequence
 
+from tui_agent.base.errors import AgentError
+from tui_agent.base.events import Emit, Event, Notice, Retrying
+from tui_agent.base.messages import Interrupted, Message, Reply, Request, Usage, User
+from tui_agent.base.text import one_line
+from tui_agent.base.tokens import within_tokens
 from tui_agent.context.counting.tally import text_of
-from tui_agent.errors import AgentError
-from tui_agent.events import Emit, Event, Notice, Retrying
-from tui_agent.messages import Interrupted, Message, Prompt, Reply, Usage, User
 from tui_agent.providers.model import Model
-from tui_agent.text import one_line
-from tui_agent.tokens import within_tokens
 
 REQUEST = (
     "Summarise the work above, so that you can carry on from the summary alone: what was done and found, "
@@ -35,7 +35,7 @@ async def summarise(model: Model, messages: Sequence[Message], focus: str, emit:
     items = [f"{SPEAKERS[m.type]}: {text_of(m)}" for m in messages if m.text != HEADING + earlier]
     transcript = _within(earlier, items, window // 2)
     try:
-        reply = await model.sibling(only_retries).ask(Prompt("", [], [User(f"{transcript}\n\n{request}")]))
+        reply = await model.sibling(only_retries).ask(Request("", [], [User(f"{transcript}\n\n{request}")]))
     except Interrupted:  # Half a summary is not half an answer.
         raise asyncio.CancelledError from None
     except AgentError as error:

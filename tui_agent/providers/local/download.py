@@ -10,11 +10,11 @@ from pathlib import Path
 
 import httpx
 
-from tui_agent.errors import AgentError, UsageError, reason
-from tui_agent.events import Approval, FrontEnd, Progress
+from tui_agent.base.errors import AgentError, UsageError, reason
+from tui_agent.base.events import Approval, FrontEnd, Progress
+from tui_agent.base.storage import FOLDERS
+from tui_agent.base.text import byte_size
 from tui_agent.providers.transport import http_client
-from tui_agent.storage import FOLDERS
-from tui_agent.text import byte_size
 
 DEFAULT_QUANTISATION = "Q4_K_M"
 REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")

@@ -10,14 +10,14 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from tui_agent.errors import AgentError, UsageError
-from tui_agent.events import FrontEnd, Progress
+from tui_agent.base.errors import AgentError, UsageError
+from tui_agent.base.events import FrontEnd, Progress
+from tui_agent.base.settings import Endpoint
+from tui_agent.base.storage import FOLDERS, open_private
+from tui_agent.base.text import one_line
 from tui_agent.providers.failures import ServerError
 from tui_agent.providers.local.download import model_file
 from tui_agent.providers.transport import Transport
-from tui_agent.settings import Endpoint
-from tui_agent.storage import FOLDERS, open_private
-from tui_agent.text import one_line
 
 DEFAULT_WINDOW = 32_768
 

@@ -1,6 +1,6 @@
 """Anthropic Messages."""
 
-from tui_agent.messages import Image, Json, Prompt, Reply, Result
+from tui_agent.base.messages import Image, Json, Reply, Request, Result
 from tui_agent.providers.protocols.wire import Draft, DraftCall, Wire, present, usage_of
 
 CACHED = {"type": "ephemeral"}
@@ -16,15 +16,15 @@ class Anthropic(Wire):
     def credentials(key: str) -> dict[str, str]:
         return {"anthropic-version": "2023-06-01"} | present(**{"x-api-key": key})
 
-    def envelope(self, prompt: Prompt) -> Json:
+    def envelope(self, request: Request) -> Json:
         most = min(self.server.max_output or DEFAULT_OUTPUT, MOST_OUTPUT, self.server.window.tokens // 2)
         return self._thinking(most) | present(
             model=self.server.model,
             max_tokens=most,
             stream=True,
             cache_control=CACHED,
-            system=prompt.system and [{"type": "text", "text": prompt.system, "cache_control": CACHED}],
-            tools=[{"name": t.name, "description": t.description, "input_schema": t.schema} for t in prompt.tools],
+            system=request.system and [{"type": "text", "text": request.system, "cache_control": CACHED}],
+            tools=[{"name": t.name, "description": t.description, "input_schema": t.schema} for t in request.tools],
         )
 
     def preamble(self, system: str) -> list[Json]:

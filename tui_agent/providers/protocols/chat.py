@@ -2,7 +2,7 @@
 
 import re
 
-from tui_agent.messages import Image, Json, Prompt, Reply, Result
+from tui_agent.base.messages import Image, Json, Reply, Request, Result
 from tui_agent.providers.failures import ContextOverflow
 from tui_agent.providers.framing import DONE
 from tui_agent.providers.protocols.think_tags import ThinkTags
@@ -26,7 +26,7 @@ class Chat(Wire):
         is_known_to = re.search(r"\.(deepseek|moonshot|kimi)\.\w+$", host)
         self._always_reasons = bool(is_known_to or "replies_without_reasoning" in server.lacks)
 
-    def envelope(self, prompt: Prompt) -> Json:
+    def envelope(self, request: Request) -> Json:
         reports_usage = "stream_options" not in self.server.lacks and not self._is_mistral
         is_claude = self._is_openrouter and self.server.model.startswith("anthropic/")
         return present(
@@ -36,7 +36,7 @@ class Chat(Wire):
             reasoning_effort=self.server.endpoint.effort,
             cache_control=is_claude and {"type": "ephemeral"},
             plugins=self._is_openrouter and [{"id": "context-compression", "enabled": False}],
-            tools=[{"type": "function", "function": function_of(tool)} for tool in prompt.tools],
+            tools=[{"type": "function", "function": function_of(tool)} for tool in request.tools],
         )
 
     def user(self, text: str, images: list[Image]) -> list[Json]:
@@ -99,7 +99,7 @@ class ChatDraft(Draft):
         self._feed_message(choice.get("delta") or choice.get("message") or {})
         finish = choice.get("finish_reason")
         if finish == "model_context_window_exceeded":  # GLM's only sign of an overflow.
-            raise ContextOverflow("The model's context window is full. Drop something (Ctrl+G), or start afresh.")
+            raise ContextOverflow("The model's context window is full. Start afresh.", "trim_context")
         if finish != "error" and (finish or ("message" in choice and "delta" not in choice)):
             self._add_content("", is_last=True)
             self.ending = "cut" if finish in CUT_SHORT else self.ending or "complete"

@@ -4,9 +4,9 @@ import json
 import re
 from dataclasses import replace
 
-from tui_agent.messages import SHELL_TOOLS, Attachment, Call, Message, Prompt, Reply, Result, ToolSpec, User
+from tui_agent.base.messages import SHELL_TOOLS, Attachment, Call, Message, Reply, Request, Result, ToolSpec, User
+from tui_agent.base.text import fenced
 from tui_agent.providers.protocols.wire import new_call_id
-from tui_agent.text import fenced
 
 HOW_TO_RUN = (
     "To run a command, end your reply with one ```bash block. Its output comes back in the next message. "
@@ -15,10 +15,10 @@ HOW_TO_RUN = (
 FENCE = re.compile(r"^ {0,3}(`{3,})(?:bash|sh|shell)[ \t]*\r?\n(.*?)\r?\n {0,3}\1[ \t]*\r?$", re.DOTALL | re.MULTILINE)
 
 
-def as_plain_text(prompt: Prompt) -> Prompt:
+def as_plain_text(request: Request) -> Request:
     """These models' templates want strict turns, so neighbours of one role are joined."""
     turns: list[Message] = []
-    for message in prompt.messages:
+    for message in request.messages:
         plain = _plain(message)
         if not plain.text.strip():
             continue
@@ -29,8 +29,8 @@ def as_plain_text(prompt: Prompt) -> Prompt:
                 f"{first.text}\n\n{plain.text}", first.attachments + plain.attachments, first.memories + plain.memories
             )
         turns.append(plain)
-    system = f"{prompt.system}\n{HOW_TO_RUN}".strip() if _shell_tool(prompt.tools) else prompt.system
-    return Prompt(system, [], turns)
+    system = f"{request.system}\n{HOW_TO_RUN}".strip() if _shell_tool(request.tools) else request.system
+    return Request(system, [], turns)
 
 
 def with_fenced_call(reply: Reply, tools: list[ToolSpec]) -> Reply:

@@ -1,13 +1,13 @@
 """Ollama's own API. Through its /v1 imitation, a long prompt is silently cut to 4,096 tokens."""
 
-from tui_agent.messages import Image, Json, Prompt, Reply, Result
+from tui_agent.base.messages import Image, Json, Reply, Request, Result
 from tui_agent.providers.protocols.wire import Draft, DraftCall, Wire, function_of, present, usage_of
 
 
 class Ollama(Wire):
     path = "/api/chat"
 
-    def envelope(self, prompt: Prompt) -> Json:
+    def envelope(self, request: Request) -> Json:
         envelope = {
             "model": self.server.model,
             "stream": True,
@@ -19,7 +19,7 @@ class Ollama(Wire):
         if self.server.thinking:
             effort = self.server.endpoint.effort
             envelope["think"] = effort if effort in ("low", "medium", "high") else effort != "none"
-        return envelope | present(tools=[{"type": "function", "function": function_of(tool)} for tool in prompt.tools])
+        return envelope | present(tools=[{"type": "function", "function": function_of(tool)} for tool in request.tools])
 
     def user(self, text: str, images: list[Image]) -> list[Json]:
         return [{"role": "user", "content": text, **present(images=[image.base64 for image in images])}]

@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from tui_agent.messages import Call, Image, Json, Prompt, Reply, Result, ToolSpec
+from tui_agent.base.messages import Call, Image, Json, Reply, Request, Result, ToolSpec
 from tui_agent.providers.protocols.wire import Draft, DraftCall, Part, Wire, data_url, function_of, present, usage_of
 from tui_agent.providers.server import Server
 
@@ -27,18 +27,18 @@ class Responses(Wire):
         self._is_openai = server.endpoint.host == "api.openai.com"
         self._freeform: dict[str, str] = {}
 
-    def envelope(self, prompt: Prompt) -> Json:
-        self._freeform = {tool.name: tool.freeform for tool in prompt.tools if tool.freeform}
+    def envelope(self, request: Request) -> Json:
+        self._freeform = {tool.name: tool.freeform for tool in request.tools if tool.freeform}
         effort = self.server.endpoint.effort
-        opening = f"{prompt.system}{prompt.messages[0].text[:200]}"
+        opening = f"{request.system}{request.messages[0].text[:200]}"
         return {"store": False} | present(
             model=self.server.model,
             stream=True,
-            instructions=prompt.system,
+            instructions=request.system,
             include=["reasoning.encrypted_content"],
             reasoning=effort and {"effort": effort, "summary": "auto"},
             prompt_cache_key=self._is_openai and hashlib.sha256(opening.encode()).hexdigest()[:16],
-            tools=[self._tool(tool) for tool in prompt.tools],
+            tools=[self._tool(tool) for tool in request.tools],
         )
 
     def preamble(self, system: str) -> list[Json]:

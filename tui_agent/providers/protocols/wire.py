@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from tui_agent.events import Delta
-from tui_agent.messages import Call, Image, Json, Message, Prompt, Reply, Result, ToolSpec, Usage, User, exchanges
+from tui_agent.base.events import Delta
+from tui_agent.base.messages import Call, Image, Json, Message, Reply, Request, Result, ToolSpec, Usage, User, exchanges
+from tui_agent.base.text import byte_size, well_formed
 from tui_agent.providers.failures import ServerError
 from tui_agent.providers.server import Server
-from tui_agent.text import byte_size, well_formed
 
 REPLY_LIMIT = 16_000_000
 Part = Literal["text", "reasoning", "arguments"]
@@ -111,7 +111,7 @@ class Wire(ABC):
         return {"authorization": f"Bearer {key}"} if key else {}
 
     @abstractmethod
-    def envelope(self, prompt: Prompt) -> Json:
+    def envelope(self, request: Request) -> Json:
         """The request without its history."""
 
     def preamble(self, system: str) -> list[Json]:
@@ -131,17 +131,17 @@ class Wire(ABC):
     @abstractmethod
     def draft(self) -> Draft: ...
 
-    def body(self, prompt: Prompt) -> bytes:
+    def body(self, request: Request) -> bytes:
         """Each message is encoded once, so a long session costs a join and no more."""
         known, self._encoded, follows_result = self._encoded, {}, False
-        for numbers in exchanges(prompt.messages):
-            group = tuple(prompt.messages[numbers.start : numbers.stop])
+        for numbers in exchanges(request.messages):
+            group = tuple(request.messages[numbers.start : numbers.stop])
             key = group, follows_result
             self._encoded[key] = encoded = known.get(key) or _encode(self._items(*key))[1:-1]
             follows_result = len(group) > 1 if encoded else follows_result
-        preamble = _encode(self.preamble(prompt.system))[1:-1] if prompt.system else b""
+        preamble = _encode(self.preamble(request.system))[1:-1] if request.system else b""
         history = b",".join(filter(None, (preamble, *self._encoded.values())))
-        return b'%b,"%b":[%b]}' % (_encode(self.envelope(prompt))[:-1], self.history_key.encode(), history)
+        return b'%b,"%b":[%b]}' % (_encode(self.envelope(request))[:-1], self.history_key.encode(), history)
 
     def opaque(self, reply: Reply) -> Json:
         return (reply.opaque or {}) if reply.provider == self.server.identity else {}

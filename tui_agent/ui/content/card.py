@@ -5,8 +5,8 @@ from functools import cached_property, lru_cache
 
 from rich.cells import cell_len
 
-from tui_agent.messages import SHELL_TOOLS, Call, Message, Reply, Result, Run
-from tui_agent.text import count, duration, one_line
+from tui_agent.base.messages import SHELL_TOOLS, Call, Message, Reply, Result, Run
+from tui_agent.base.text import count, duration, one_line
 from tui_agent.ui.content.entries import Entry, plain_lines
 from tui_agent.ui.content.pieces import Piece, Pieces
 from tui_agent.ui.paging.document import Needle

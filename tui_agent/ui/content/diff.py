@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import dataclass
 from itertools import islice
 
-from tui_agent.text import count, fully_visible
+from tui_agent.base.text import count, fully_visible
 from tui_agent.ui.content.code import highlight, language_of
 from tui_agent.ui.content.entries import Entry, caption
 from tui_agent.ui.paging.lines import Line, styled
@@ -30,7 +30,7 @@ class Diff(Entry):
         super().__init__(text)
         self._hidden_lines = text.count("\n") - HEAD_LINES - FOLDED_LINES
         self.can_fold = self.is_folded = folds and self._hidden_lines > 3
-        self._readers = [_Reader(names_files)]  # As each stood at the start of a piece.
+        self._parsers = [_Parser(names_files)]  # As each stood at the start of a piece.
         self._lines: dict[int | None, list[Line]] = {}
 
     def lines(self, index: int, width: int) -> Sequence[Line]:
@@ -46,15 +46,15 @@ class Diff(Entry):
         return [*(_line(*row) for row in rows), rest]
 
     def _rows(self, index: int) -> list[DiffRow]:
-        for at in range(min(index, len(self._readers) - 1), index + 1):
-            reader = copy(self._readers[at])
-            rows = list(reader.read(self.pieces[at].text))
-            self._readers[at + 1 : at + 2] = [reader]
+        for at in range(min(index, len(self._parsers) - 1), index + 1):
+            parser = copy(self._parsers[at])
+            rows = list(parser.read(self.pieces[at].text))
+            self._parsers[at + 1 : at + 2] = [parser]
         return rows
 
 
 @dataclass
-class _Reader:
+class _Parser:
     names_files: bool
     name: str = ""
     old: int = 0

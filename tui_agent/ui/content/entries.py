@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from tui_agent.text import count, fully_visible
+from tui_agent.base.text import count, fully_visible
 from tui_agent.ui.content import markdown
 from tui_agent.ui.content.code import highlight
 from tui_agent.ui.content.pieces import Piece, Pieces

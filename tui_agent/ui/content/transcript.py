@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from tui_agent.events import (
+from tui_agent.base.events import (
     CommandChanged,
     Delta,
     Event,
@@ -15,7 +15,7 @@ from tui_agent.events import (
     Retrying,
     Rewound,
 )
-from tui_agent.messages import Fate, Message, Reply, Result, Run, User
+from tui_agent.base.messages import Fate, Message, Reply, Result, Run, User
 from tui_agent.ui.content.card import Card
 from tui_agent.ui.content.diff import Diff
 from tui_agent.ui.content.entries import Aside, Entry, Prose, Reasoning, Said, notice

@@ -12,8 +12,8 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Static
 
-from tui_agent.events import Approval, Decision, Scope
-from tui_agent.text import fully_visible, one_line
+from tui_agent.base.events import Approval, Decision, Scope
+from tui_agent.base.text import fully_visible, one_line
 from tui_agent.ui.content.diff import Diff
 from tui_agent.ui.content.entries import Entry, Plain, Script
 from tui_agent.ui.content.entry_list import EntryList, Key

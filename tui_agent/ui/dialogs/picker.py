@@ -12,7 +12,7 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Input, OptionList, Static
 
-from tui_agent.text import one_line, visible
+from tui_agent.base.text import one_line, visible
 from tui_agent.ui.dialogs.dialog import Dialog, T
 from tui_agent.ui.workers import restart
 

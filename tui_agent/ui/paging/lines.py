@@ -8,7 +8,7 @@ from typing import Any
 from rich.cells import cell_len, chop_cells
 from rich.style import Style
 
-from tui_agent.text import visible
+from tui_agent.base.text import visible
 
 Look = str | Style  # A string is read by the theme's palette.
 Span = tuple[int, int, Look]

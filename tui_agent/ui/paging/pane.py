@@ -6,7 +6,7 @@ from textual import events
 from textual.binding import Binding
 from textual.content import Content
 
-from tui_agent.text import one_line, visible
+from tui_agent.base.text import one_line, visible
 from tui_agent.ui.paging.document import Document, K, Needle
 from tui_agent.ui.paging.lines import Fragment, Row, Span
 from tui_agent.ui.paging.pager import Pager

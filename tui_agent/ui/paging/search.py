@@ -1,6 +1,6 @@
 """Finds the next row that matches, without holding up the screen."""
 
-from tui_agent.pacing import Pacer
+from tui_agent.base.pacing import Pacer
 from tui_agent.ui.paging.document import K, Needle
 from tui_agent.ui.paging.lines import Row
 from tui_agent.ui.paging.viewport import Viewport

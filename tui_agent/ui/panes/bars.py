@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 from textual.widget import Widget
 
-from tui_agent.events import CommandChanged, Delta, Event, Inner, Progress, Requesting, Retrying
-from tui_agent.text import byte_size, count, duration, one_line
+from tui_agent.base.events import CommandChanged, Delta, Event, Inner, Progress, Requesting, Retrying
+from tui_agent.base.text import byte_size, count, duration, one_line
 
 if TYPE_CHECKING:
     from tui_agent.ui.driver import Driver

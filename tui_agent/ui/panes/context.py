@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from textual.binding import Binding
 
+from tui_agent.base.errors import AgentError
+from tui_agent.base.messages import Fate, Reply, Result, User
+from tui_agent.base.text import count, one_line
 from tui_agent.context.counting.tally import kind_of, text_of
-from tui_agent.errors import AgentError
-from tui_agent.messages import Fate, Reply, Result, User
-from tui_agent.text import count, one_line
 from tui_agent.ui.content.entries import Plain
-from tui_agent.ui.dialogs.reader import Reader
+from tui_agent.ui.dialogs.viewer import Viewer
 from tui_agent.ui.paging.document import Needle
 from tui_agent.ui.paging.lines import Fragment, Line, Row, cropped, styled
 from tui_agent.ui.paging.pane import Pane
@@ -31,7 +31,7 @@ class Items:
         self.order = [INSTRUCTIONS, TOOLS]
 
     def arrange(self, by_size: bool) -> None:
-        self.order = list(range(INSTRUCTIONS, len(self._conversation().history.messages)))
+        self.order = list(range(INSTRUCTIONS, len(self._conversation().timeline.messages)))
         if by_size:
             self.order.sort(key=lambda number: -self.tokens(number))
 
@@ -47,7 +47,7 @@ class Items:
             return "\n\n".join(f"{tool.name}: {tool.description}\n{tool.schema}" for tool in conversation.tools)
         if number == INSTRUCTIONS:
             return conversation.instructions.text
-        return text_of(conversation.view.get(number) or conversation.history.messages[number])
+        return text_of(conversation.view.get(number) or conversation.timeline.messages[number])
 
     def first(self) -> int:
         return 0
@@ -62,12 +62,12 @@ class Items:
         return min(key - 1, self.last()) if key else None
 
     def lines(self, key: int, width: int) -> Sequence[Line]:
-        number, history = self.order[min(key, self.last())], self._conversation().history
+        number, timeline = self.order[min(key, self.last())], self._conversation().timeline
         if number < 0:
             kind = "instructions" if number == INSTRUCTIONS else "tools"
             names = ", ".join(tool.name for tool in self._conversation().tools)
             return [_row(self.tokens(number), kind, "kept", names if number == TOOLS else self.text(number), width)]
-        kind, fate = kind_of(history.messages[number]), history.fates.get(number, "kept")
+        kind, fate = kind_of(timeline.messages[number]), timeline.fates.get(number, "kept")
         return [_row(self.tokens(number), kind, fate, self._title(number), width)]
 
     def fraction(self, key: int) -> float:
@@ -81,7 +81,7 @@ class Items:
             yield key if key <= self.last() and needle.is_in(self.text(self.order[key])) else None
 
     def _title(self, number: int) -> str:
-        messages = self._conversation().history.messages
+        messages = self._conversation().timeline.messages
         message = messages[number]
         if isinstance(message, User):
             return message.text
@@ -106,7 +106,7 @@ class ContextPane(Pane[int]):
         super().__init__(self._items, id="items")
         self._conversation = conversation
         self._is_by_size = False
-        self._chosen = len(conversation().history.messages) - 1
+        self._chosen = len(conversation().timeline.messages) - 1
 
     def draw(self) -> None:
         if self.size.height:
@@ -147,14 +147,14 @@ class ContextPane(Pane[int]):
 
     def action_open(self) -> None:
         title = count(self._items.tokens(self._chosen), "token")
-        self.run_worker(Reader(title, Plain(self._items.text(self._chosen), ("  ", ""))).show(self.app))
+        self.run_worker(Viewer(title, Plain(self._items.text(self._chosen), ("  ", ""))).show(self.app))
 
     def action_steer(self, fate: Fate) -> None:
         conversation = self._conversation()
         if self._chosen < 0:
             self.notify("Instructions and tools are always sent. See --system and --tools.")
             return
-        is_unpinning = fate == conversation.history.fates.get(self._chosen) == "pinned"
+        is_unpinning = fate == conversation.timeline.fates.get(self._chosen) == "pinned"
         try:
             conversation.steer(self._chosen, "kept" if is_unpinning else fate)
         except AgentError as error:

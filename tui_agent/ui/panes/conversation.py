@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from textual.binding import Binding
 from textual.message import Message
 
-from tui_agent.messages import Run
-from tui_agent.text import one_line
+from tui_agent.base.messages import Run
+from tui_agent.base.text import one_line
 from tui_agent.ui.clipboard import copy
 from tui_agent.ui.content.card import Card
 from tui_agent.ui.content.entries import Entry, Prose, caption
 from tui_agent.ui.content.entry_list import EntryList, Key
 from tui_agent.ui.content.transcript import Transcript
-from tui_agent.ui.dialogs.reader import Reader
+from tui_agent.ui.dialogs.viewer import Viewer
 from tui_agent.ui.paging.lines import BLANK, Fragment, Line, Row, styled
 from tui_agent.ui.paging.pane import Pane
 
@@ -97,7 +97,7 @@ class ConversationPane(Pane[Key]):
         if isinstance(entry := self._entry, Card) and entry.run:
             self.post_message(self.RunOpened(entry.run))
         elif isinstance(entry, Card) and (inside := self.transcript.inside(entry)):
-            self.run_worker(Reader(one_line(entry.text, 60), document=inside).show(self.app))
+            self.run_worker(Viewer(one_line(entry.text, 60), document=inside).show(self.app))
         else:
             self.action_fold()
 

@@ -7,8 +7,8 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.widget import Widget
 
-from tui_agent.events import ContextUsed, Event, Rewound
-from tui_agent.messages import runs_in
+from tui_agent.base.events import ContextUsed, Event, Rewound
+from tui_agent.base.messages import runs_in
 from tui_agent.ui.content.transcript import Transcript
 from tui_agent.ui.panes.conversation import ConversationPane
 from tui_agent.ui.panes.meter import Meter

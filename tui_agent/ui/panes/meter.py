@@ -5,7 +5,7 @@ from itertools import accumulate
 from textual.content import Content
 from textual.widget import Widget
 
-from tui_agent.events import ContextUsed
+from tui_agent.base.events import ContextUsed
 from tui_agent.ui.frames import Throttle
 
 KINDS = {

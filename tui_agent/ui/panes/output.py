@@ -10,10 +10,10 @@ from textual.binding import Binding
 from textual.message import Message
 from textual.widget import Widget
 
-from tui_agent.events import CommandChanged, CommandWaiting, Event, Inner, Recorded
-from tui_agent.messages import Result, Run, User
-from tui_agent.pacing import Pacer
-from tui_agent.text import count, duration, one_line, without_escapes
+from tui_agent.base.events import CommandChanged, CommandWaiting, Event, Inner, Recorded
+from tui_agent.base.messages import Result, Run, User
+from tui_agent.base.pacing import Pacer
+from tui_agent.base.text import count, duration, one_line, without_escapes
 from tui_agent.ui import clipboard
 from tui_agent.ui.content.card import run_state
 from tui_agent.ui.content.log import Log

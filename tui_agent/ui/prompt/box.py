@@ -9,7 +9,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widgets import TextArea
 
-from tui_agent.text import single_cell_visible
+from tui_agent.base.text import single_cell_visible
 
 
 class TextBox(TextArea):

@@ -8,7 +8,7 @@ from pathlib import Path
 from textual.content import Content
 from textual.widget import Widget
 
-from tui_agent.text import one_line, visible
+from tui_agent.base.text import one_line, visible
 from tui_agent.ui.prompt.files import FileIndex
 from tui_agent.ui.workers import restart
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from textual.app import App
 
-from tui_agent.errors import AgentError
-from tui_agent.storage import read_text
+from tui_agent.base.errors import AgentError
+from tui_agent.base.storage import read_text
 
 
 def edit_outside(app: App[Any], text: str) -> str:

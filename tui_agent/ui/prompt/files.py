@@ -7,8 +7,8 @@ import time
 from itertools import islice
 from pathlib import Path
 
-from tui_agent.pacing import Pacer
-from tui_agent.text import well_formed
+from tui_agent.base.pacing import Pacer
+from tui_agent.base.text import well_formed
 from tui_agent.workspace.files.listing import files_known_to_git
 
 MOST_FILES = 300_000

@@ -1,6 +1,6 @@
 """What the user sent before, across runs."""
 
-from tui_agent.storage import load_state, save_state
+from tui_agent.base.storage import load_state, save_state
 
 KEPT, LONGEST = 300, 20_000
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from textual import events
 from textual.binding import Binding
 
-from tui_agent.errors import AgentError
-from tui_agent.text import count, visible, well_formed
+from tui_agent.base.errors import AgentError
+from tui_agent.base.text import count, visible, well_formed
 from tui_agent.ui.prompt.box import TextBox
 from tui_agent.ui.prompt.completion import Completions
 from tui_agent.ui.prompt.history import History

@@ -9,9 +9,9 @@ from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-from tui_agent.errors import AgentError, reason
-from tui_agent.messages import Change, Checkpoint
-from tui_agent.text import well_formed
+from tui_agent.base.errors import AgentError, reason
+from tui_agent.base.messages import Change, Checkpoint
+from tui_agent.base.text import well_formed
 from tui_agent.workspace.checkpoints.snapshots import Store
 from tui_agent.workspace.files.diffs import unified
 from tui_agent.workspace.files.disk import replace_file

@@ -14,10 +14,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from tui_agent.errors import AgentError, reason
-from tui_agent.messages import Change
-from tui_agent.storage import FOLDERS
-from tui_agent.text import byte_size, one_line
+from tui_agent.base.errors import AgentError, reason
+from tui_agent.base.messages import Change
+from tui_agent.base.storage import FOLDERS
+from tui_agent.base.text import byte_size, one_line
 from tui_agent.workspace.files.disk import fingerprint
 from tui_agent.workspace.files.listing import files_known_to_git
 

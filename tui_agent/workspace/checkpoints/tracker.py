@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
 
-from tui_agent.errors import AgentError, reason
-from tui_agent.events import Emit, Notice, Progress
-from tui_agent.messages import Change, Checkpoint
-from tui_agent.text import well_formed
+from tui_agent.base.errors import AgentError, reason
+from tui_agent.base.events import Emit, Notice, Progress
+from tui_agent.base.messages import Change, Checkpoint
+from tui_agent.base.text import well_formed
 from tui_agent.workspace.checkpoints.snapshots import Snapshot, Store, TooLarge
 
 T = TypeVar("T")

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tui_agent.errors import reason
-from tui_agent.events import CommandChanged, CommandWaiting, Emit
-from tui_agent.messages import Run
-from tui_agent.text import byte_size, without_escapes
+from tui_agent.base.errors import reason
+from tui_agent.base.events import CommandChanged, CommandWaiting, Emit
+from tui_agent.base.messages import Run
+from tui_agent.base.text import byte_size, without_escapes
 from tui_agent.workspace.commands import logs
 from tui_agent.workspace.commands.family import MARKER, Family
 from tui_agent.workspace.commands.host import Host, Launch

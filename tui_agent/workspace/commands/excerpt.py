@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from tui_agent.text import byte_size, count, without_escapes
-from tui_agent.tokens import within_tokens
+from tui_agent.base.text import byte_size, count, without_escapes
+from tui_agent.base.tokens import within_tokens
 from tui_agent.workspace.commands.output import Output
 
 COLOUR_ALLOWANCE = 8  # Colour codes can make output several times larger than its text.

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from tui_agent.storage import FOLDERS
+from tui_agent.base.storage import FOLDERS
 
 COMMAND_CAP = 2_000_000_000
 TOTAL_CAP = 8_000_000_000

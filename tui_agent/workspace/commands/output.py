@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from pathlib import Path
 
-from tui_agent.storage import open_private, write_all
+from tui_agent.base.storage import open_private, write_all
 from tui_agent.workspace.commands.redraw import Cursor
 
 ROWS, COLUMNS = 40, 120  # Of every command's terminal, so that the model gets the same output on any screen.

@@ -6,7 +6,7 @@ nothing ever clears the scrollback.
 
 import re
 
-from tui_agent.text import ESCAPE
+from tui_agent.base.text import ESCAPE
 
 _MOVES = re.compile(r"(\n|\r|\x08|\x1b\[\d{0,5}[@A-GJKP])")
 _REDRAWS = re.compile(rb"\r(?!\n)|\x08|\x1b\[\d{0,5}[ACDFG]|\x1b\[[12]K")

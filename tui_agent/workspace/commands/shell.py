@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui_agent.errors import reason
-from tui_agent.events import Emit
-from tui_agent.messages import Interrupted, Result, Run, Status, User
-from tui_agent.text import byte_size, duration, one_line, well_formed
+from tui_agent.base.errors import reason
+from tui_agent.base.events import Emit
+from tui_agent.base.messages import Interrupted, Result, Run, Status, User
+from tui_agent.base.text import byte_size, duration, one_line, well_formed
 from tui_agent.workspace.commands import logs
 from tui_agent.workspace.commands.excerpt import excerpt
 from tui_agent.workspace.commands.host import Host, Launch

@@ -9,7 +9,7 @@ import termios
 from collections.abc import Callable
 from dataclasses import replace
 
-from tui_agent.pacing import PAUSE, Pacer
+from tui_agent.base.pacing import PAUSE, Pacer
 from tui_agent.workspace.commands.host import Host, Launch
 from tui_agent.workspace.commands.output import COLUMNS, ROWS
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui_agent.errors import AgentError
+from tui_agent.base.errors import AgentError
 from tui_agent.workspace.permissions.secrets import is_secret_file
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tui_agent.errors import UsageError
-from tui_agent.storage import load_state, save_state
+from tui_agent.base.errors import UsageError
+from tui_agent.base.storage import load_state, save_state
 
 EDITS_IN = "edit:"
 

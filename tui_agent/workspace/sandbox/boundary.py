@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
-from tui_agent.errors import AgentError
+from tui_agent.base.errors import AgentError
 from tui_agent.workspace.commands.host import Host
 from tui_agent.workspace.permissions.access import Access
 from tui_agent.workspace.permissions.secrets import credential_stores, is_secret_variable

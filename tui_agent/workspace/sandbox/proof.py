@@ -7,9 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tui_agent.errors import reason
-from tui_agent.storage import FOLDERS
-from tui_agent.text import one_line
+from tui_agent.base.errors import reason
+from tui_agent.base.storage import FOLDERS
+from tui_agent.base.text import one_line
 from tui_agent.workspace.commands.host import Launch
 from tui_agent.workspace.permissions.access import Access
 from tui_agent.workspace.sandbox.boundary import NoSandbox, Sandbox

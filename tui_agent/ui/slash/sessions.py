@@ -7,10 +7,10 @@ from collections.abc import Awaitable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui_agent.errors import AgentError
-from tui_agent.events import Notice, Progress
-from tui_agent.messages import Reply, Result, User
-from tui_agent.text import one_line
+from tui_agent.base.errors import AgentError
+from tui_agent.base.events import Notice, Progress
+from tui_agent.base.messages import Reply, Result, User
+from tui_agent.base.text import one_line
 
 if TYPE_CHECKING:
     from tui_agent.ui.driver import Driver

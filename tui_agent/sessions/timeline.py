@@ -1,10 +1,10 @@
 """What a session's records add up to."""
 
-from tui_agent.messages import Call, Fate, Marks, Message, Reply, Result, User
+from tui_agent.base.messages import Call, Fate, Marks, Message, Reply, Result, User
 from tui_agent.sessions.records import Entry, Instructions, Record, Redo, Rewind
 
 
-class History:
+class Timeline:
     """By itself it is kept only in memory, as a sub-agent's is."""
 
     def __init__(self) -> None:

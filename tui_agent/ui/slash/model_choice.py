@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from textual.app import App
 
+from tui_agent.base.errors import AgentError
+from tui_agent.base.events import Notice, Progress
+from tui_agent.base.settings import DEFAULT_LOCAL_MODEL, Endpoint, Settings
 from tui_agent.config import remembered, values
 from tui_agent.config.resolve import with_known_key
-from tui_agent.errors import AgentError
-from tui_agent.events import Notice, Progress
 from tui_agent.providers import discovery
 from tui_agent.providers.failures import BadKey
 from tui_agent.providers.probe import ModelNeeded
 from tui_agent.providers.transport import Unreachable
-from tui_agent.settings import DEFAULT_LOCAL_MODEL, Endpoint, Settings
 from tui_agent.ui.dialogs.picker import Item, Picker, Question
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from tui_agent.storage import FOLDERS
+from tui_agent.base.storage import FOLDERS
 
 APIS = ("chat", "responses", "anthropic", "ollama")
 MODES = ("ask", "auto", "yolo")

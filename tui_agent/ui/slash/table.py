@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from tui_agent.ui.commands import files, memory, sessions, settings
+from tui_agent.ui.slash import files, memory, sessions, settings
 
 if TYPE_CHECKING:
     from tui_agent.ui.driver import Driver

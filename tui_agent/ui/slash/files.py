@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from tui_agent.events import Notice, Progress
-from tui_agent.text import count
+from tui_agent.base.events import Notice, Progress
+from tui_agent.base.text import count
 
 if TYPE_CHECKING:
     from tui_agent.ui.driver import Driver
@@ -35,7 +35,7 @@ async def redo(driver: "Driver", _: str) -> None:
 async def diff(driver: "Driver", _: str) -> None:
     """Show what this session has changed"""
     from tui_agent.ui.content.diff import Diff
-    from tui_agent.ui.dialogs.reader import Reader
+    from tui_agent.ui.dialogs.viewer import Viewer
     from tui_agent.undo import session_diffs
 
     bench = driver.agent.bench
@@ -45,6 +45,6 @@ async def diff(driver: "Driver", _: str) -> None:
         # Each file has one header line with each sign.
         added, removed = (f"\n{text}".count(f"\n{sign}") - len(diffs) for sign in "+-")
         title = f"What this session changed · {count(len(diffs), 'file')} · +{added:,} −{removed:,}"
-        await Reader(title, Diff(text, names_files=True)).show(driver.app)
+        await Viewer(title, Diff(text, names_files=True)).show(driver.app)
     else:
         driver.emit(Notice("This session has changed no files that snapshots cover."))

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
-from tui_agent.messages import Fate, Message, Run
+from tui_agent.base.errors import Remedy
+from tui_agent.base.messages import Fate, Message, Run
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +99,7 @@ class Progress:
 @dataclass(frozen=True, slots=True)
 class Notice:
     text: str
+    remedy: Remedy | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,7 +150,14 @@ class Decision:
     rule_scope: Scope = "session"
 
 
-class FrontEnd(Protocol):
-    def emit(self, event: Event) -> None: ...
+class FrontEnd:
+    """What the agent needs of whoever runs it. As it stands, it shows nothing and declines everything."""
 
-    async def ask(self, request: Approval) -> Decision: ...
+    def emit(self, event: Event) -> None:
+        pass
+
+    async def ask(self, request: Approval) -> Decision:
+        return Decision(False)
+
+    async def catch_up(self) -> None:
+        """Awaited after each read of a reply's text. A front end that waits here gets it in fewer, larger pieces."""

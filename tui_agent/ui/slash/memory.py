@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tui_agent.events import Notice
+from tui_agent.base.events import Notice
 
 if TYPE_CHECKING:
     from tui_agent.ui.driver import Driver

@@ -1,10 +1,19 @@
 """Failures that the user is told about in one line, with the way out."""
 
+from typing import Literal
+
+# What would put a matter right. Each front end has its own words and keys for that.
+Remedy = Literal["choose_model", "trim_context", "new_session", "go_on"]
+
 
 class AgentError(Exception):
     """The work failed."""
 
     exit_code = 1
+
+    def __init__(self, text: str, remedy: Remedy | None = None) -> None:
+        super().__init__(text)
+        self.remedy = remedy
 
 
 class UsageError(AgentError):

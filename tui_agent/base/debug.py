@@ -5,8 +5,8 @@ import os
 import traceback
 from pathlib import Path
 
-from tui_agent.errors import UsageError, reason
-from tui_agent.storage import FOLDERS, open_private
+from tui_agent.base.errors import UsageError, reason
+from tui_agent.base.storage import FOLDERS, open_private
 
 log = logging.getLogger("tui_agent")  # Never given headers, URLs or raw error bodies, which can hold a key.
 

@@ -211,7 +211,7 @@ class ToolSpec:
 
 
 @dataclass(frozen=True, slots=True)
-class Prompt:
+class Request:
     """Everything that one request carries."""
 
     system: str

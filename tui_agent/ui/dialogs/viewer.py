@@ -9,7 +9,7 @@ from tui_agent.ui.dialogs.dialog import Dialog
 from tui_agent.ui.paging.pane import Pane
 
 
-class ReaderPane(Pane[Key]):
+class ViewerPane(Pane[Key]):
     def __init__(self, title: str, document: EntryList) -> None:
         super().__init__(document)
         self._title = title
@@ -22,12 +22,12 @@ class ReaderPane(Pane[Key]):
         return action != "maximise" and super().check_action(action, parameters)
 
 
-class Reader(Dialog[None]):
+class Viewer(Dialog[None]):
     BINDINGS = [Binding("q,f1", "close", "Close")]
 
     def __init__(self, title: str, *entries: Entry, document: EntryList | None = None) -> None:
         super().__init__()
-        self.pane = ReaderPane(title, document or EntryList(*entries))
+        self.pane = ViewerPane(title, document or EntryList(*entries))
 
     def compose(self) -> ComposeResult:
         yield self.pane

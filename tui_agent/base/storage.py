@@ -7,8 +7,8 @@ from typing import Any
 
 from platformdirs import PlatformDirs
 
-from tui_agent.errors import AgentError, UsageError, reason
-from tui_agent.text import byte_size
+from tui_agent.base.errors import AgentError, UsageError, reason
+from tui_agent.base.text import byte_size
 
 FOLDERS = PlatformDirs("tui-agent")
 STATE_VERSION = 1

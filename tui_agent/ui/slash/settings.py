@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from tui_agent.base.errors import UsageError
+from tui_agent.base.events import Notice
+from tui_agent.base.settings import MODES
 from tui_agent.config.values import did_you_mean
-from tui_agent.errors import UsageError
-from tui_agent.events import Notice
-from tui_agent.settings import MODES
 
 if TYPE_CHECKING:
     from tui_agent.ui.driver import Driver
@@ -20,7 +20,7 @@ MODE_NOTES = {
 
 async def model(driver: "Driver", name: str) -> None:
     """Switch model or provider"""
-    from tui_agent.ui.commands.model_choice import choose_model, switch_to
+    from tui_agent.ui.slash.model_choice import choose_model, switch_to
 
     settings, current = driver.agent.settings, driver.agent.endpoint
     named = next((endpoint for endpoint in settings.endpoints if name and endpoint.name == name), None)

@@ -28,7 +28,7 @@ class _StopSignal(threading.Event):
         os.write(self._button, b".")
 
 
-class TerminalReader(LinuxDriver):
+class TerminalDriver(LinuxDriver):
     exit_event: _StopSignal
 
     def __init__(self, *arguments: Any, **options: Any) -> None:

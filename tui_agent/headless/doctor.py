@@ -5,25 +5,17 @@ import shutil
 import sys
 from collections.abc import AsyncIterator
 
-from tui_agent.errors import AgentError
-from tui_agent.events import Approval, Decision, Event
+from tui_agent.base.errors import AgentError
+from tui_agent.base.events import FrontEnd
+from tui_agent.base.settings import Settings
+from tui_agent.base.storage import FOLDERS
+from tui_agent.base.text import visible
+from tui_agent.base.version import VERSION
 from tui_agent.providers import discovery
 from tui_agent.providers.connection import connect
-from tui_agent.settings import Settings
-from tui_agent.storage import FOLDERS
-from tui_agent.text import visible
-from tui_agent.version import VERSION
 from tui_agent.workspace.permissions.access import Access
 
 WINDOW_SOURCES = {"setting": "as set", "server": "from the server", "table": "from a table", "guess": "a guess"}
-
-
-class Silent:
-    def emit(self, event: Event) -> None:
-        pass
-
-    async def ask(self, request: Approval) -> Decision:
-        return Decision(False)
 
 
 async def examine(settings: Settings) -> int:
@@ -57,7 +49,7 @@ async def _findings(settings: Settings) -> AsyncIterator[tuple[str, object]]:
     yield "keys noticed", ", ".join(one.name for one in discovery.services_with_keys()) or "none"
     try:
         async with contextlib.AsyncExitStack() as cleanup:
-            server = (await connect(endpoint, Silent(), cleanup)).server
+            server = (await connect(endpoint, FrontEnd(), cleanup)).server
         yield "model server", f"{server.model} over the {server.api} protocol"
         yield "window", f"{server.window.tokens:,} tokens, {WINDOW_SOURCES[server.window.source]}"
     except AgentError as error:

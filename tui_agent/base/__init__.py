@@ -1,0 +1,1 @@
+"""Plain data and small helpers, which every other package may use."""
