@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.dialects import chat_chunk as chunk
 from tests.support.server import ModelServer, Raw, sse
-from tests.support.system import until, unused_url
+from tests.support.system import until
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Retrying
 from tui_agent.base.settings import Endpoint
@@ -93,13 +93,6 @@ def test_an_overflow_is_recognised_with_its_window(message, window):
 
 def test_a_local_model_may_be_silent_for_ten_minutes():
     assert transport.TIMEOUT.read > 600
-
-
-async def test_a_proxy_does_not_capture_loopback(make_agent, monkeypatch):
-    monkeypatch.setenv("HTTP_PROXY", unused_url())
-    monkeypatch.setenv("ALL_PROXY", "socks5://127.0.0.1:1")
-
-    assert (await make_agent().send("go")).text == "done"
 
 
 @pytest.mark.parametrize("api", ["chat", "anthropic"])

@@ -1,22 +1,27 @@
 """HTTP to one server, and to no other."""
 
 import contextlib
-import ipaddress
+import os
+import re
+import ssl
 from collections.abc import AsyncGenerator, Iterator
 from typing import Any
 
 import httpx
+from socksio import SOCKSError
 
 from tui_agent.base.errors import UsageError, reason
 from tui_agent.base.messages import Json
 from tui_agent.base.pacing import Pacer
 from tui_agent.base.settings import Endpoint
 from tui_agent.base.version import VERSION
+from tui_agent.providers import address
 from tui_agent.providers.failures import ServerError, failure
 from tui_agent.providers.framing import Framer
 
 TIMEOUT = httpx.Timeout(10, read=1800, write=600)  # A local model can be silent for minutes while it reads a prompt.
 ERROR_BODY_LIMIT = 1 << 16
+PROXY_VARIABLES = "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY"
 
 
 class Unreachable(ServerError):
@@ -24,20 +29,17 @@ class Unreachable(ServerError):
 
 
 def http_client(url: str, **options: Any) -> httpx.AsyncClient:
-    target = _parsed(url)
+    is_secure = _parsed(url).scheme == "https"
     try:
         return httpx.AsyncClient(
             timeout=TIMEOUT,
             follow_redirects=True,
-            trust_env=not _is_loopback(target.host) or target.scheme == "https",
-            mounts={f"all://{target.netloc.decode()}": None} if _is_loopback(target.host) else None,  # No proxy.
-            verify=target.scheme == "https",  # Loading certificates is slow, and plain HTTP has no use for them.
+            trust_env=not address.is_loopback(url),  # Or a proxy would capture it.
+            verify=is_secure and _system_trust(),  # Loading certificates is slow, and plain HTTP has no use for them.
             **options,
         )
-    except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
-        raise UsageError(
-            f"Cannot set up HTTP: {reason(error)} Check HTTP_PROXY, ALL_PROXY, NO_PROXY and SSL_CERT_FILE."
-        ) from None
+    except (ValueError, OSError, httpx.InvalidURL) as error:
+        raise UsageError(f"Cannot set up HTTP: {reason(error)}. Check SSL_CERT_FILE, {PROXY_VARIABLES}.") from None
 
 
 class Transport:
@@ -92,18 +94,42 @@ class Transport:
         host = self._endpoint.host
         try:
             yield
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            if self._endpoint.local:
-                raise Unreachable("The model on this machine has stopped. Choose it again.", "choose_model") from None
-            cause = "" if "connection attempts failed" in str(error) else f" ({reason(error)})"
-            raise Unreachable(
-                f"Cannot connect to {self._endpoint.origin}{cause}. Start the server, or check --url.",
-                transient=self._has_answered and not _is_loopback(self._home.host),
-            ) from None
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, SOCKSError) as error:
+            raise self._unreachable(error) from None
         except httpx.TimeoutException:
             raise ServerError(f"{host} stopped answering. Check the server, then try again.") from None
         except httpx.RequestError as error:
             raise ServerError(f"The connection to {host} broke ({type(error).__name__}).", transient=True) from None
+
+    def _unreachable(self, error: Exception) -> Unreachable:
+        endpoint, cause = self._endpoint, reason(error)
+        if endpoint.local:
+            return Unreachable("The model on this machine has stopped. Choose it again.", "choose_model")
+        if "certificate" in cause.lower():
+            why = re.sub(r"^.*verify failed: | \(_ssl.*$", "", cause)
+            return Unreachable(
+                f"The certificate of {endpoint.host} is not trusted ({why}). "
+                "Add its authority to the system's store, or name that authority's file in SSL_CERT_FILE."
+            )
+        is_near = address.is_loopback(endpoint.url)
+        if "[SSL" in cause:
+            way_out = "If it does not speak TLS, begin --url with http://."
+        elif is_near:
+            way_out = "Start the server, or check --url."
+        else:
+            way_out = f"Check --url, the network, and {PROXY_VARIABLES}."
+        detail = "" if "connection attempts failed" in cause else f" ({cause})"
+        text = f"Cannot connect to {endpoint.origin}{detail}. {way_out}"
+        return Unreachable(text, transient=self._has_answered and not is_near)
+
+
+def _system_trust() -> ssl.SSLContext:
+    import truststore
+
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if file := os.getenv("SSL_CERT_FILE"):  # macOS would not look there by itself.
+        context.load_verify_locations(file)
+    return context
 
 
 def _parsed(url: str) -> httpx.URL:
@@ -119,11 +145,3 @@ async def _error_text(response: httpx.Response) -> str:
         if len(body := body + chunk) > ERROR_BODY_LIMIT:
             break
     return body.decode(errors="replace")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
-    return address.is_loopback or address.is_unspecified
