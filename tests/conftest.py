@@ -21,7 +21,7 @@ def project(tmp_path_factory, monkeypatch):
     """Every test has its own home and project, no keys, and no way to the usual ports."""
     root = tmp_path_factory.mktemp("t").resolve()
     for name in list(os.environ):
-        if re.match(r"AGENT_|XDG_|HF_|GIT_|NO_COLOR|TMUX|DISPLAY|WAYLAND|.*_API_KEY|.*_(PROXY|proxy)", name):
+        if re.match(r"AGENT_|XDG_|HF_|OLLAMA_|GIT_|NO_COLOR|TMUX|DISPLAY|WAYLAND|.*_API_KEY|.*_(PROXY|proxy)", name):
             monkeypatch.delenv(name)
     for folder in ("home", "project"):
         (root / folder).mkdir()

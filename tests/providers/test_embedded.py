@@ -112,3 +112,13 @@ async def test_a_server_that_dies_later_is_not_blamed_on_the_url(make_agent, pro
 
     with pytest.raises(AgentError, match="has stopped"):
         await agent.send("go")
+
+
+@pytest.mark.parametrize("variable", ["XDG_CACHE_HOME", "XDG_STATE_HOME"])
+async def test_a_folder_that_cannot_be_written_names_the_way_out(make_agent, hub, monkeypatch, tmp_path, variable):
+    put_on_path(monkeypatch, tmp_path, SCRIPTED_LLAMA_SERVER)
+    agent = make_agent(YES, url=None, local="maker/model")
+    monkeypatch.setenv(variable, str(write(tmp_path / "a file", "")))
+
+    with pytest.raises(AgentError, match=variable):
+        await agent.connect()

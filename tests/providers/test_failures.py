@@ -4,7 +4,7 @@ import json
 import pytest
 
 from tests.support.dialects import chat_chunk as chunk
-from tests.support.server import ModelServer, Raw, sse
+from tests.support.server import ModelServer, Raw, Say, refusal, sse
 from tests.support.system import until
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Retrying
@@ -39,6 +39,7 @@ async def test_a_passing_failure_is_retried_visibly(make_agent, server, api, err
         Raw({"error": {"code": "insufficient_quota"}}, 429),
         Raw({"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}, 429),
         Raw(b'[{"error": {"message": "API key not valid"}}]', 400),
+        Raw({"error": {"details": [{"quotaId": "RequestsPerDayPerProject"}, {"retryDelay": "1s"}]}}, 429),
         Raw(b"", 401),
         Raw(b"", 402),
         Raw(b"", 500, {"x-should-retry": "false"}),
@@ -82,6 +83,13 @@ async def test_retry_after_is_obeyed_and_an_interruption_ends_the_wait(make_agen
         ("too large for model with 32768 maximum context length", 32_768),
         ('{"error":{"type":"exceed_context_size_error","n_prompt_tokens":6045,"n_ctx":4096}}', 4096),
         ("the input length exceeds the context length", None),
+        ("Context size has been exceeded.", None),
+        ("You passed 8193 input tokens. However, the model's context length is only 8192 tokens", 8192),
+        ("This model's maximum prompt length is 131072 but the request contains 537812 tokens", 131_072),
+        ("Input is too long for requested model.", None),
+        ("Please reduce the length of the messages or completion.", None),
+        ("input length and `max_tokens` exceed context limit: 188240 + 21333 > 200000", 200_000),
+        ("The input token count exceeds the maximum number of tokens allowed 1048576.", 1_048_576),
     ],
 )
 def test_an_overflow_is_recognised_with_its_window(message, window):
@@ -89,6 +97,78 @@ def test_an_overflow_is_recognised_with_its_window(message, window):
 
     assert isinstance(error, ContextOverflow)
     assert error.window == window
+
+
+@pytest.mark.parametrize(
+    ("body", "seconds"),
+    [
+        ([{"error": {"details": [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "38s"}]}}], 38),
+        ({"error": {"message": json.dumps({"details": [{"retryDelay": "2.5s"}]})}}, 2.5),
+        ({"error": {"message": "Please try again in 1m26.4s."}}, 86.4),
+        ({"error": {"message": "Please try again in 250ms."}}, 0.25),
+        ({"error": {"message": "Please retry after 20 seconds."}}, 20),
+        ({"error": {"details": [{"retryDelay": "0s"}]}}, None),
+        ({"error": {"message": "Too many tokens. Reduce the length of the prompt, or try again in ...s"}}, None),
+    ],
+)
+def test_a_wait_is_read_from_the_body(body, seconds):
+    error = failure(Endpoint("http://host"), 429, json.dumps(body), {})
+
+    assert (error.transient, error.retry_after) == (True, seconds)
+
+
+def anthropic_refusal(events):
+    details = {"type": "refusal", "category": "cyber", "explanation": "It could enable harm"}
+    return [
+        *events[:-2],
+        {"type": "message_delta", "delta": {"stop_reason": "refusal", "stop_details": details}},
+        events[-1],
+    ]
+
+
+def azure_filter(events):
+    verdicts = {"hate": {"filtered": False}, "violence": {"filtered": True}}
+    return [*events[:-3], {"choices": [{"finish_reason": "content_filter", "content_filter_results": verdicts}]}]
+
+
+def responses_filter(events):
+    response = events[-1]["response"] | {"incomplete_details": {"reason": "content_filter"}}
+    return [*events[:-1], {"type": "response.incomplete", "response": response}]
+
+
+@pytest.mark.parametrize(
+    ("api", "spoil", "reason"),
+    [
+        ("anthropic", anthropic_refusal, "It could enable harm"),
+        ("chat", azure_filter, r"content filter .*\(violence\)"),
+        ("chat", lambda events: [*events[:-3], chunk({}, "content_filter: RECITATION")], "RECITATION"),
+        ("chat", lambda events: [chunk({"refusal": "I can"}), chunk({"refusal": "not"}), *events], "I cannot"),
+        ("responses", responses_filter, "content filter"),
+        ("responses", lambda events: [{"type": "response.refusal.delta", "delta": "I cannot"}, *events], "I cannot"),
+        ("responses", lambda _: [{"type": "error", "code": "content_filter", "message": "Blocked"}], "Blocked"),
+    ],
+)
+async def test_a_declined_reply_ends_the_turn_with_its_reason(make_agent, server, project, api, spoil, reason):
+    server.script(sse(*spoil(list(server.events(api, [], Say("So", ["touch x"]))))))
+    agent = make_agent(api=api)
+
+    with pytest.raises(AgentError, match=f"declined to answer: .*{reason}"):
+        await agent.send("go")
+    assert (len(server.requests), (project / "x").exists()) == (1, False)
+    assert (await agent.send("something else")).text == "done"
+
+
+@pytest.mark.parametrize(
+    "error", [refusal("The prompt was filtered", code="content_filter"), refusal("Your input was flagged", 403)]
+)
+async def test_a_filtered_prompt_is_neither_a_bad_key_nor_an_overflow(make_agent, server, error):
+    server.script("ok", error)
+    agent = make_agent()
+    await agent.send("words " * 2000)
+
+    with pytest.raises(AgentError, match="declined to answer"):
+        await agent.send("more")
+    assert len(server.requests) == 2
 
 
 def test_a_local_model_may_be_silent_for_ten_minutes():

@@ -1,12 +1,13 @@
 """What each provider needs to be sent."""
 
 import base64
+import json
 
 import pytest
 
 from tests.support.dialects import chat_chunk as chunk
 from tests.support.front_end import YES
-from tests.support.server import APIS, ModelServer, Raw, Say, run, sse
+from tests.support.server import APIS, ModelServer, Raw, Say, refusal, run, sse
 from tui_agent.base.events import Notice
 from tui_agent.base.messages import Call, Reply, Request, Result, User
 from tui_agent.base.settings import Endpoint
@@ -111,8 +112,8 @@ async def test_anthropic_is_asked_to_cache_and_think(make_agent, server):
 
 
 async def test_thinking_bound_to_another_prefix_is_stripped_for_good(make_agent, server):
-    refusal = Raw({"error": {"message": "messages.1.content.0: block is bound to a different conversation"}}, 400)
-    server.script(Say("", ["true"], reasoning="Old."), refusal, Say("", ["true"], reasoning="New."))
+    unbound = refusal("messages.1.content.0: block is bound to a different conversation")
+    server.script(Say("", ["true"], reasoning="Old."), unbound, Say("", ["true"], reasoning="New."))
     await make_agent(api="anthropic").send("go")
 
     assert b"Old." not in server.last.raw
@@ -128,16 +129,33 @@ async def test_an_image_reaches_the_model(make_agent, server, project, api):
 
 
 @pytest.mark.parametrize(
-    "refusal", ["image input is not supported", "Could not process image", "not a multimodal model"]
+    "wording",
+    ["image input is not supported", "image_url is only supported by certain models", "not a multimodal model"],
 )
-async def test_a_model_that_cannot_see_still_gets_the_text(make_agent, server, project, refusal):
+async def test_a_model_that_cannot_see_still_gets_the_text(make_agent, server, project, wording):
     (project / "shot.png").write_bytes(PNG)
-    server.script(Raw({"error": {"message": refusal}}, 400))
+    server.script(Raw({"error": {"message": wording}}, 400))
     agent = make_agent()
     await agent.send("What is in @shot.png?")
 
     assert "cannot see images" in server.last.texts("user")[0]
     assert "cannot see images" in agent.user.saw(Notice)[0].text
+
+
+@pytest.mark.parametrize(
+    "reason", ["Could not process image", "Unsupported image format", "image exceeds 5 MB maximum"]
+)
+async def test_one_refused_image_costs_no_other(make_agent, server, project, reason):
+    for name in ("before", "bad", "after"):
+        (project / f"{name}.png").write_bytes(PNG + name.encode())
+    server.refuse({base64.b64encode(PNG + b"bad"): refusal(reason)})
+    agent = make_agent()
+    for name in ("before", "bad", "after"):
+        await agent.send(f"See @{name}.png")
+
+    assert server.last.raw.count(b"data:image/png") == 2
+    assert "the server refused it" in server.last.texts("user")[1]
+    assert ["refused an image" in notice.text for notice in agent.user.saw(Notice)] == [True]
 
 
 @pytest.mark.parametrize("known_beforehand", [True, False])
@@ -169,15 +187,62 @@ async def test_reused_ids_and_odd_names_are_made_acceptable_to_the_next_provider
 
 
 @pytest.mark.parametrize(
-    "refusal",
+    "wording",
     [
         "The `reasoning_content` in the thinking mode must be passed back to the API.",
         "thinking is enabled but reasoning_content is missing in assistant tool call message at index 2",
         "Missing `reasoning_content` field in the assistant message at message index 2.",
     ],
 )
-async def test_a_gateway_that_asks_for_reasoning_content_gets_it_on_every_reply(make_agent, server, refusal):
-    server.script(Say("", ["true"]), Raw(refusal.encode(), 400), "done")
+async def test_a_gateway_that_asks_for_reasoning_content_gets_it_on_every_reply(make_agent, server, wording):
+    server.script(Say("", ["true"]), Raw(wording.encode(), 400), "done")
 
     assert (await make_agent().send("go")).text == "done"
     assert [m["reasoning_content"] for m in server.last.body["messages"] if m["role"] == "assistant"] == [""]
+
+
+def thought(index=0, **fields):
+    return {"type": "reasoning.text", "format": "anthropic-claude-v1", "index": index, **fields}
+
+
+SEALED = {"type": "reasoning.encrypted", "index": 0, "data": "X"}
+SUMMARY = {"type": "reasoning.summary", "index": 0}
+
+
+@pytest.mark.parametrize(
+    ("fragments", "blocks"),
+    [
+        (
+            [thought(text="Let", signature=""), thought(text=" me"), thought(signature="S", text=None)],
+            [thought(text="Let me", signature="S")],
+        ),
+        (
+            [thought(text="a"), thought(1, text="b"), thought(signature="S"), thought(1, signature="T")],
+            [thought(text="a", signature="S"), thought(1, text="b", signature="T")],
+        ),
+        (
+            [thought(text="a"), thought(signature="S"), thought(text="b"), thought(signature="T")],
+            [thought(text="a", signature="S"), thought(text="b", signature="T")],
+        ),
+        (
+            [SUMMARY | {"summary": "a"}, SUMMARY | {"summary": "b"}, SEALED, SEALED],
+            [SUMMARY | {"summary": "ab"}, SEALED, SEALED],
+        ),
+    ],
+)
+async def test_fragments_of_reasoning_go_back_as_whole_blocks(make_agent, server, fragments, blocks):
+    server.script(
+        sse(*(chunk({"reasoning_details": [one]}) for one in fragments), chunk({"tool_calls": [CALL]}, "stop"))
+    )
+    await make_agent().send("go")
+
+    assert server.last.body["messages"][2]["reasoning_details"] == blocks
+
+
+def test_fragments_that_an_earlier_release_stored_go_back_whole():
+    server = Server(Endpoint("https://openrouter.ai"), "", "chat", "m")
+    stored = {"reasoning_details": [thought(text="Let"), thought(text=" me"), thought(signature="S")]}
+    history = [User("go"), Reply("Hi", provider="chat openrouter.ai m", opaque=stored), User("more")]
+    sent = json.loads(Chat(server).body(Request("", [], history)))["messages"][1]
+
+    assert sent["reasoning_details"] == [thought(text="Let me", signature="S")]

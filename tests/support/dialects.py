@@ -31,8 +31,8 @@ def responses(say, calls, tokens, freeform=()):
         items.append({"type": "reasoning", "id": "rs_1", "summary": summary, "encrypted_content": "SEALED"})
     if say.text:
         yield from ({"type": "response.output_text.delta", "delta": piece} for piece in pieces(say.text))
-        content = [{"type": "output_text", "text": say.text}]
-        items.append({"type": "message", "id": "msg_1", "role": "assistant", "phase": "commentary", "content": content})
+        message = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "phase": "commentary"}
+        items.append(message | {"content": [{"type": "output_text", "text": say.text, "annotations": []}]})
     for call_id, name, arguments in calls:
         call = {"id": f"fc_{call_id}", "call_id": call_id, "name": name}
         if name in freeform:

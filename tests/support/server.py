@@ -49,6 +49,10 @@ def tool(name, **arguments):
     return name, arguments
 
 
+def refusal(message, status=400, **fields):
+    return Raw({"error": {"message": message, **fields}}, status)
+
+
 def sse(*events):
     return Raw(b"".join(frame("chat", event) for event in events))
 
@@ -64,6 +68,7 @@ class Request:
     raw: bytes
     headers: dict
     turns: list
+    path: str = ""
 
     @property
     def body(self):
@@ -87,12 +92,20 @@ class ModelServer(ThreadingHTTPServer):
         self.count = 0
         self.is_strict = True  # Benchmarks turn off the reading of requests, which would be timed too.
         self.seen_headers = []
+        self.paths = PATHS | {"/api/chat": "ollama"}
         self.pages = {"/v1/models": {"data": [{"id": "mock", "max_model_len": 100_000}]}}
         self.count_tokens = lambda request: len(request.raw) // 4
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def script(self, *replies):
         self.replies += (Say(reply) if isinstance(reply, str) else reply for reply in replies)
+
+    def refuse(self, rules):
+        """From now on, a request that holds one of these byte strings gets its answer."""
+        otherwise = self.answer
+        self.answer = lambda request: (
+            next((rules[key] for key in rules if key in request.raw), None) or otherwise(request)
+        )
 
     def events(self, api, tools, say, request=None):
         shell = "sh" if any(tool.get("function", tool)["name"] == "sh" for tool in tools) else "bash"
@@ -152,13 +165,13 @@ class Handler(BaseHTTPRequestHandler):
         raw = self.rfile.read(int(self.headers["content-length"]))
         if len(raw) < int(self.headers["content-length"]):  # The client was killed or interrupted.
             return None
-        api = (PATHS | {"/api/chat": "ollama"}).get(self.path.partition("?")[0])
+        api = self.server.paths.get(self.path.partition("?")[0])
         if not api:
+            self.body = raw
             return self.do_GET()
         try:
-            request = Request(
-                api, raw, dict(self.headers), turns_of(api, json.loads(raw)) if self.server.is_strict else []
-            )
+            turns = turns_of(api, json.loads(raw)) if self.server.is_strict else []
+            request = Request(api, raw, dict(self.headers), turns, self.path)
         except (Rejected, ValueError, KeyError) as problem:
             self.server.rejections.append(repr(problem))
             return self.send_raw(Raw({"error": {"message": str(problem)}}, 400))

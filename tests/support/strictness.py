@@ -55,7 +55,7 @@ def _arguments(arguments):
 def _chat(body):
     for message in body["messages"]:
         if message["role"] == "tool":
-            yield Turn("result", message["content"], message["tool_call_id"])
+            yield Turn("result", _text(message["content"]), message["tool_call_id"])
             continue
         _require(message["content"] or message.get("tool_calls"), "a message is empty")
         yield Turn(message["role"], _text(message["content"]))

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from tui_agent.base.storage import FOLDERS
 
 APIS = ("chat", "responses", "anthropic", "ollama")
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 MODES = ("ask", "auto", "yolo")
 DEFAULT_TOOLS = ("bash", "read", "edit", "write", "task", "remember")
 DEFAULT_LOCAL_MODEL = "ggml-org/Qwen3.5-4B-GGUF"

@@ -13,6 +13,9 @@ from tui_agent.base.text import byte_size
 FOLDERS = PlatformDirs("tui-agent")
 STATE_VERSION = 1
 TEXT_LIMIT = 64_000_000
+WHERE_TO_WRITE = (
+    "Free some space, or set XDG_DATA_HOME, XDG_STATE_HOME and XDG_CACHE_HOME to a folder that you can write to."
+)
 
 
 def read_text(path: Path) -> str:
@@ -77,4 +80,4 @@ def save_state(name: str, state: dict[str, Any]) -> None:
             json.dump({"version": STATE_VERSION, **state}, file, indent=1)
         draft.replace(path)
     except OSError as error:
-        raise AgentError(f"Cannot save {path}: {reason(error)}. Free some space, or fix its permissions.") from None
+        raise AgentError(f"Cannot save {path}: {reason(error)}. {WHERE_TO_WRITE}") from None

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from tui_agent.base.errors import UsageError
-from tui_agent.base.settings import APIS, MODES
+from tui_agent.base.settings import APIS, EFFORTS, MODES
 
 Check = Callable[[Any], Any]  # Returns the clean value, or raises ValueError with what it should have been.
 
@@ -85,7 +85,7 @@ ENDPOINT: dict[str, Check] = {
     "model": text,
     "api": one_of(APIS),
     "context_window": positive,
-    "effort": one_of(("none", "minimal", "low", "medium", "high", "xhigh", "max")),
+    "effort": one_of(EFFORTS),
     "headers": headers,
     "local": text,
 }

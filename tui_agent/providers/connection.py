@@ -4,16 +4,22 @@ import asyncio
 import contextlib
 from dataclasses import replace
 
-from tui_agent.base.events import FrontEnd, Notice
+from tui_agent.base.events import FrontEnd
 from tui_agent.base.settings import Endpoint
 from tui_agent.base.text import one_line
-from tui_agent.providers.model import WORKAROUNDS, Model
+from tui_agent.providers.learning import lessons
+from tui_agent.providers.model import Model
 from tui_agent.providers.probe import ModelNeeded, Probe
 from tui_agent.providers.transport import Transport
 
 
-async def connect(endpoint: Endpoint, front_end: FrontEnd, cleanup: contextlib.AsyncExitStack) -> Model:
-    """Closing `cleanup` closes the connection, and ends the embedded server if there is one."""
+async def connect(
+    endpoint: Endpoint, front_end: FrontEnd, cleanup: contextlib.AsyncExitStack, *, afresh: bool = False
+) -> Model:
+    """Closing `cleanup` closes the connection, and ends the embedded server if there is one.
+
+    `afresh` forgets what this server's refusals have taught.
+    """
     if endpoint.local:
         from tui_agent.providers.local.embedded import EmbeddedServer
 
@@ -25,8 +31,10 @@ async def connect(endpoint: Endpoint, front_end: FrontEnd, cleanup: contextlib.A
     transport = await asyncio.to_thread(Transport, endpoint)  # It imports much, and may load certificates.
     cleanup.push_async_callback(transport.close)
     server = await Probe(endpoint, transport).describe()
-    if "tools" in server.lacks:
-        front_end.emit(Notice(WORKAROUNDS["tools"]))
+    if afresh:
+        lessons.forget(server)
+    else:
+        lessons.recall(server)
     return Model(server, transport, front_end.emit, front_end.catch_up)
 
 

@@ -1,11 +1,13 @@
 """What is known about the server and the model in use."""
 
+import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tui_agent.base.settings import Endpoint
+from tui_agent.providers.features import Feature, known_lacks
 
-Feature = Literal["tools", "freeform_tools", "images", "stream_options", "old_thinking", "replies_without_reasoning"]
+CLAUDE = re.compile(r"claude|anthropic|\b(opus|sonnet|haiku|fable)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -14,17 +16,36 @@ class Window:
     source: Literal["setting", "server", "table", "guess"] = "guess"
 
 
+class Tariff(NamedTuple):
+    """A model as the table of prices names it."""
+
+    provider: str
+    model: str
+
+
 @dataclass
 class Server:
     endpoint: Endpoint
     base: str  # The URL that a protocol's path is added to.
-    api: str
+    first_api: str
     model: str
     window: Window = field(default_factory=Window)
-    is_priced: bool = False
+    tariff: Tariff | None = None
     max_output: int | None = None
-    thinking: Literal["adaptive", "enabled"] | None = None
+    thinks: bool = False  # It says so itself, so it is asked to show its thinking even with no effort set.
+    is_claude: bool = False  # Claude caches a prompt only when asked to.
+    build: str = ""  # Changes when the server is upgraded, or restarted with other weights or another window.
     lacks: set[Feature] = field(default_factory=set)  # From what it says of itself, and from what it refuses.
+    largest_request: int = 0  # In bytes, of those that it has answered.
+
+    def __post_init__(self) -> None:
+        self.lacks |= known_lacks(self.endpoint.host)
+        self.is_claude |= bool(CLAUDE.search(self.model))
+
+    @property
+    def api(self) -> str:
+        is_redirected = "tools_over_chat" in self.lacks and "responses" not in self.lacks
+        return "responses" if is_redirected else self.first_api
 
     @property
     def identity(self) -> str:

@@ -20,6 +20,7 @@ from tui_agent.providers.failures import ServerError, failure
 from tui_agent.providers.framing import Framer
 
 TIMEOUT = httpx.Timeout(10, read=1800, write=600)  # A local model can be silent for minutes while it reads a prompt.
+HEADERS = {"user-agent": f"tui-agent/{VERSION}", "content-type": "application/json"}
 ERROR_BODY_LIMIT = 1 << 16
 PROXY_VARIABLES = "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY"
 
@@ -49,8 +50,7 @@ class Transport:
         self._has_answered = False
         self._client = http_client(
             endpoint.url,
-            params=self._home.params,
-            headers={"user-agent": f"tui-agent/{VERSION}", "content-type": "application/json", **endpoint.headers},
+            headers=HEADERS | _azure_key(endpoint) | endpoint.headers,
             event_hooks={"request": [self._stay_home]},
         )
 
@@ -58,7 +58,7 @@ class Transport:
         """A small JSON document."""
         with self._explained():
             method = "GET" if body is None else "POST"
-            response = await self._client.request(method, url, headers=headers, json=body, timeout=timeout)
+            response = await self._client.request(method, self._full(url), headers=headers, json=body, timeout=timeout)
         if not response.is_success:
             raise failure(self._endpoint, response.status_code, response.text, response.headers)
         try:
@@ -69,7 +69,7 @@ class Transport:
     async def stream(self, url: str, headers: dict[str, str], body: bytes) -> AsyncGenerator[list[Json]]:
         """The reply's events, in the batches that they arrive in."""
         with self._explained():
-            async with self._client.stream("POST", url, headers=headers, content=body) as response:
+            async with self._client.stream("POST", self._full(url), headers=headers, content=body) as response:
                 self._has_answered = True
                 if not response.is_success:
                     raise failure(self._endpoint, response.status_code, await _error_text(response), response.headers)
@@ -82,6 +82,13 @@ class Transport:
 
     async def close(self) -> None:
         await self._client.aclose()
+
+    def _full(self, url: str) -> httpx.URL | str:
+        """With the query that the endpoint was given with."""
+        query = self._home.params
+        if address.deployment(self._endpoint.url) and not address.deployment(url):  # Azure's v1 refuses dated versions.
+            query = query.remove("api-version")
+        return httpx.URL(url).copy_merge_params(query) if query else url
 
     async def _stay_home(self, request: httpx.Request) -> None:
         """Runs before every request, so a redirect cannot take the key or the conversation elsewhere."""
@@ -121,6 +128,12 @@ class Transport:
         detail = "" if "connection attempts failed" in cause else f" ({cause})"
         text = f"Cannot connect to {endpoint.origin}{detail}. {way_out}"
         return Unreachable(text, transient=self._has_answered and not is_near)
+
+
+def _azure_key(endpoint: Endpoint) -> dict[str, str]:
+    """Azure takes a key in a header of its own, and only an Entra token, which is a JWT, as a bearer."""
+    is_key = endpoint.key and not endpoint.key.startswith("eyJ")
+    return {"api-key": endpoint.key} if is_key and address.is_azure(endpoint.url) else {}
 
 
 def _system_trust() -> ssl.SSLContext:

@@ -12,7 +12,7 @@ import httpx
 
 from tui_agent.base.errors import AgentError, UsageError, reason
 from tui_agent.base.events import Approval, FrontEnd, Progress
-from tui_agent.base.storage import FOLDERS
+from tui_agent.base.storage import FOLDERS, WHERE_TO_WRITE
 from tui_agent.base.text import byte_size
 from tui_agent.providers.transport import http_client
 
@@ -56,7 +56,9 @@ async def model_file(source: str, front_end: FrontEnd) -> Path:
             f"Cannot download {named[1]}: {error.request.url.host} answered {error.response.status_code}. "
             f"Check the name, and set HF_TOKEN if it is private. {WAY_OUT}"
         ) from None
-    except (httpx.HTTPError, OSError, ValueError, KeyError) as error:
+    except OSError as error:
+        raise AgentError(f"Cannot save {named[1]} in {folder}: {reason(error)}. {WHERE_TO_WRITE}") from None
+    except (httpx.HTTPError, ValueError, KeyError) as error:
         raise AgentError(f"Cannot download {named[1]} from {hub}: {reason(error)}. {WAY_OUT}") from None
 
 

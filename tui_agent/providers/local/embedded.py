@@ -10,10 +10,10 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from tui_agent.base.errors import AgentError, UsageError
+from tui_agent.base.errors import AgentError, UsageError, reason
 from tui_agent.base.events import FrontEnd, Progress
 from tui_agent.base.settings import Endpoint
-from tui_agent.base.storage import FOLDERS, open_private
+from tui_agent.base.storage import FOLDERS, WHERE_TO_WRITE, open_private
 from tui_agent.base.text import one_line
 from tui_agent.providers.failures import ServerError
 from tui_agent.providers.local.download import model_file
@@ -39,7 +39,7 @@ class EmbeddedServer:
         options = ["--model", str(file), "--alias", file.stem, "--host", "127.0.0.1", "--port", str(port)]
         options += ["--ctx-size", str(wanted.context_window or DEFAULT_WINDOW), "--parallel", "1", "--jinja"]
         log = FOLDERS.user_state_path / "embedded-server.log"
-        with os.fdopen(open_private(log, os.O_WRONLY | os.O_TRUNC)) as output:
+        with os.fdopen(_open_log(log)) as output:
             self._process = subprocess.Popen(
                 ["/bin/sh", "-c", TETHER, "sh", *program, *options],
                 stdin=subprocess.PIPE,
@@ -59,6 +59,13 @@ class EmbeddedServer:
             self._process.kill()
             self._process.communicate()
             self._process = None
+
+
+def _open_log(path: Path) -> int:
+    try:
+        return open_private(path, os.O_WRONLY | os.O_TRUNC)
+    except OSError as error:
+        raise AgentError(f"Cannot write {path}: {reason(error)}. {WHERE_TO_WRITE}") from None
 
 
 def _program() -> list[str]:

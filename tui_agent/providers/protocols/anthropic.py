@@ -1,31 +1,37 @@
 """Anthropic Messages."""
 
 from tui_agent.base.messages import Image, Json, Reply, Request, Result
-from tui_agent.providers.protocols.wire import Draft, DraftCall, Wire, present, usage_of
+from tui_agent.providers.features import effort_level
+from tui_agent.providers.protocols.wire import CACHED, Draft, DraftCall, Wire, present, usage_of
 
-CACHED = {"type": "ephemeral"}
-DEFAULT_OUTPUT, MOST_OUTPUT = 8_192, 32_000
+MOST_OUTPUT = 32_000  # Thinking counts towards it.
+LEAST_BUDGET = 1024
+LEVELS = ("low", "medium", "high", "xhigh", "max")
 THINKING_SHARE = {"minimal": 0.05, "low": 0.1, "medium": 0.25}  # Of the output, on models that take a budget.
 FINISHED = ("end_turn", "tool_use", "stop_sequence", "pause_turn", None)
 
 
 class Anthropic(Wire):
-    path = "/messages"
-
     @staticmethod
     def credentials(key: str) -> dict[str, str]:
         return {"anthropic-version": "2023-06-01"} | present(**{"x-api-key": key})
 
     def envelope(self, request: Request) -> Json:
-        most = min(self.server.max_output or DEFAULT_OUTPUT, MOST_OUTPUT, self.server.window.tokens // 2)
+        window = self.server.window
+        room = MOST_OUTPUT if window.source == "guess" else window.tokens // 2
+        most = self.output_limit = min(self.server.max_output or MOST_OUTPUT, MOST_OUTPUT, room)
+        mark = present(cache_control=self.uses("cache_marks") and CACHED)
         return self._thinking(most) | present(
             model=self.server.model,
             max_tokens=most,
             stream=True,
-            cache_control=CACHED,
-            system=request.system and [{"type": "text", "text": request.system, "cache_control": CACHED}],
+            cache_control=self.uses("automatic_caching") and CACHED,
+            system=request.system and [{"type": "text", "text": request.system, **mark}],
             tools=[{"name": t.name, "description": t.description, "input_schema": t.schema} for t in request.tools],
         )
+
+    def marks_cache(self) -> bool:
+        return "automatic_caching" in self.lacks and "cache_marks" not in self.lacks
 
     def preamble(self, system: str) -> list[Json]:
         return []
@@ -60,14 +66,27 @@ class Anthropic(Wire):
     def _thinking(self, most: int) -> Json:
         effort = self.server.endpoint.effort
         if effort == "none":
+            return self._least_thinking()
+        if not effort and not self.server.thinks:
             return {}
-        if effort and self.server.thinking == "enabled":
-            budget = max(1024, int(most * THINKING_SHARE.get(effort, 0.5)))
+        is_older = "thinking_adaptive" in self.lacks or "effort" in self.lacks
+        if effort and is_older and most > LEAST_BUDGET and self.uses("thinking_enabled"):
+            budget = max(LEAST_BUDGET, int(most * THINKING_SHARE.get(effort, 0.5)))
             return {"thinking": {"type": "enabled", "budget_tokens": budget}}
-        if effort or self.server.thinking == "adaptive":
-            shown = {"type": "adaptive", "display": "summarized"}
-            return present(thinking=shown, output_config=present(effort="low" if effort == "minimal" else effort))
-        return {}
+        shown = self.uses("thinking_adaptive") and {"type": "adaptive", "display": "summarized"}
+        return present(thinking=shown) | self._output_config(effort)
+
+    def _least_thinking(self) -> Json:
+        """Newer models think unless told not to, and each has its own way of being told."""
+        if self.uses("thinking_disabled"):
+            return {"thinking": {"type": "disabled"}}
+        if self.uses("thinking_between_tools"):
+            return {"thinking": {"type": "between_tools"}}
+        self.missed.append(effort_level("none"))
+        return self._output_config("low")
+
+    def _output_config(self, effort: str | None) -> Json:
+        return present(output_config=present(effort=self.effort(effort, LEVELS)))
 
 
 class AnthropicDraft(Draft):
@@ -88,14 +107,14 @@ class AnthropicDraft(Draft):
             case "content_block_delta":
                 self._extend(event["index"], event["delta"])
             case "message_delta":
-                self._stop_reason = event["delta"].get("stop_reason")
+                self._stop(event["delta"])
                 self._count(event)
             case "message_stop":
                 self._finish()
             case "message":
                 for index, block in enumerate(event["content"]):
                     self._start(index, block)
-                self._stop_reason = event.get("stop_reason")
+                self._stop(event)
                 self._count(event)
                 self._finish()
 
@@ -131,6 +150,13 @@ class AnthropicDraft(Draft):
         written = self._counts.get("cache_creation_input_tokens", 0)
         total = self._counts.get("input_tokens", 0) + written + cached
         self.usage = usage_of(total, self._counts.get("output_tokens"), cached, written)
+
+    def _stop(self, holder: Json) -> None:
+        self._stop_reason = holder.get("stop_reason")
+        if self._stop_reason == "refusal":
+            details = holder.get("stop_details") or {}
+            category = details.get("category") or "no reason given"
+            self.declined = str(details.get("explanation") or f"the model's refusal ({category})")
 
     def _finish(self) -> None:
         self.ending = "complete" if self._stop_reason in FINISHED else "cut"

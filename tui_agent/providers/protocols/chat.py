@@ -5,39 +5,40 @@ import re
 from tui_agent.base.messages import Image, Json, Reply, Request, Result
 from tui_agent.providers.failures import ContextOverflow
 from tui_agent.providers.framing import DONE
+from tui_agent.providers.protocols import reasoning_details
 from tui_agent.providers.protocols.think_tags import ThinkTags
-from tui_agent.providers.protocols.wire import Draft, DraftCall, Wire, data_url, function_of, present, usage_of
-from tui_agent.providers.server import Server
+from tui_agent.providers.protocols.wire import CACHED, Draft, DraftCall, Wire, data_url, function_of, present, usage_of
+from tui_agent.providers.server import CLAUDE, Server
 
-CUT_SHORT = ("length", "content_filter", "model_length")
+CUT_SHORT = ("length", "model_length")
+FILTERED = re.compile(r"filter|refus|safety|sensitive|recitation|prohibited|blocklist|guardrail|spii", re.IGNORECASE)
 UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Gemini's pass for others' calls.
 
 
 class Chat(Wire):
-    path = "/chat/completions"
-
     def __init__(self, server: Server) -> None:
         super().__init__(server)
-        host = server.endpoint.host
-        self._is_gemini = host == "generativelanguage.googleapis.com"
-        self._is_mistral = host.endswith(".mistral.ai")
-        self._is_openrouter = host == "openrouter.ai"
-        # DeepSeek and Kimi want the field on every reply. Groq rejects it, and never sends it.
-        is_known_to = re.search(r"\.(deepseek|moonshot|kimi)\.\w+$", host)
-        self._always_reasons = bool(is_known_to or "replies_without_reasoning" in server.lacks)
+        self._is_openrouter = server.endpoint.host == "openrouter.ai"
+        self._always_reasons = "replies_without_reasoning" in self.lacks
 
     def envelope(self, request: Request) -> Json:
-        reports_usage = "stream_options" not in self.server.lacks and not self._is_mistral
-        is_claude = self._is_openrouter and self.server.model.startswith("anthropic/")
+        for feature in ("replies_without_reasoning", "returned_reasoning", "unsigned_calls", "user_after_result"):
+            self.uses(feature)  # They shape the history.
+        if not self.server.endpoint.api:  # A protocol that the user chose is never left.
+            self.uses("tools_over_chat")
+        may_reason = not request.tools or self.uses("reasoning_with_tools")
         return present(
             model=self.server.model,
             stream=True,
-            stream_options=reports_usage and {"include_usage": True},
-            reasoning_effort=self.server.endpoint.effort,
-            cache_control=is_claude and {"type": "ephemeral"},
+            stream_options=self.uses("stream_options") and {"include_usage": True},
+            reasoning_effort=self.effort(self.server.endpoint.effort) if may_reason else "none",
+            cache_control=self._caches_automatically() and CACHED,
             plugins=self._is_openrouter and [{"id": "context-compression", "enabled": False}],
             tools=[{"type": "function", "function": function_of(tool)} for tool in request.tools],
         )
+
+    def marks_cache(self) -> bool:
+        return self.server.is_claude and not self._caches_automatically() and self.uses("cache_marks")
 
     def user(self, text: str, images: list[Image]) -> list[Json]:
         pictures = [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in images]
@@ -45,24 +46,18 @@ class Chat(Wire):
 
     def exchange(self, reply: Reply, results: list[Result]) -> list[Json]:
         opaque = self.opaque(reply)
-        is_foreign = reply.provider != self.server.identity
+        signatures = opaque.get("extra_content", {})
+        needs_pass = "unsigned_calls" in self.lacks and not signatures
         calls = [
             present(
                 id=self.call_id(reply, call.id),
                 type="function",
                 function={"name": call.name, "arguments": call.replayed()},
-                extra_content=opaque.get("extra_content", {}).get(call.id)
-                or (self._is_gemini and is_foreign and UNSIGNED),
+                extra_content=signatures.get(call.id) or (needs_pass and UNSIGNED),
             )
             for call in reply.calls
         ]
-        message = {"role": "assistant", "content": reply.text}
-        message |= present(tool_calls=calls, reasoning_details=opaque.get("reasoning_details"))
-        self._always_reasons |= opaque.get("reasoning_field") == "reasoning_content"
-        if self._always_reasons:
-            message["reasoning_content"] = "" if is_foreign else reply.reasoning
-        if field := opaque.get("reasoning_field"):
-            message[field] = reply.reasoning
+        message = {"role": "assistant", "content": reply.text} | present(tool_calls=calls) | self._reasoning(reply)
         answers = [
             {"role": "tool", "tool_call_id": self.call_id(reply, result.call_id), "content": result.text}
             for result in results
@@ -70,10 +65,30 @@ class Chat(Wire):
         return [message, *answers, *self.images_after(results)]
 
     def between_result_and_user(self) -> list[Json]:
-        return [{"role": "assistant", "content": "…"}] if self._is_mistral else []
+        return [{"role": "assistant", "content": "…"}] if "user_after_result" in self.lacks else []
 
     def draft(self) -> Draft:
         return ChatDraft()
+
+    def _caches_automatically(self) -> bool:
+        """Other gateways pass on only the marks on messages."""
+        return self.server.is_claude and self._is_openrouter and self.uses("automatic_caching")
+
+    def _reasoning(self, reply: Reply) -> Json:
+        """The fields that give a reply's reasoning back in the form that it came in."""
+        opaque = self.opaque(reply)
+        fields = present(reasoning_details=reasoning_details.merged(opaque.get("reasoning_details", [])))
+        if "returned_reasoning" in self.lacks:
+            return fields
+        self._always_reasons |= opaque.get("reasoning_field") == "reasoning_content"  # It wants it on every reply.
+        if self._always_reasons:
+            fields["reasoning_content"] = reply.reasoning if reply.provider == self.identity else ""
+        if field := opaque.get("reasoning_field"):
+            fields[field] = reply.reasoning
+        if part := opaque.get("thinking_part"):
+            said = [{"type": "text", "text": reply.text}] if reply.text else []
+            fields["content"] = [part | {"thinking": [{"type": "text", "text": reply.reasoning}]}, *said]
+        return fields
 
 
 class ChatDraft(Draft):
@@ -83,6 +98,8 @@ class ChatDraft(Draft):
         self._think_tags = ThinkTags()
         self._reasoning_field = ""
         self._reasoning_details: list[Json] = []
+        self._thinking_part: Json = {}
+        self._refusal: list[str] = []
         self._extra_content: list[tuple[DraftCall, Json]] = []
 
     def feed(self, event: Json) -> None:
@@ -91,11 +108,7 @@ class ChatDraft(Draft):
             return
         choice = (event.get("choices") or [{}])[0]
         if usage := event.get("usage") or choice.get("usage"):
-            details = usage.get("prompt_tokens_details") or {}
-            cached = details.get("cached_tokens"), details.get("cache_write_tokens")
-            self.usage = usage_of(
-                usage.get("prompt_tokens"), usage.get("completion_tokens"), *cached, cost=usage.get("cost")
-            )
+            self._count(usage, event.get("model"))
         self._feed_message(choice.get("delta") or choice.get("message") or {})
         finish = choice.get("finish_reason")
         if finish == "model_context_window_exceeded":  # GLM's only sign of an overflow.
@@ -103,14 +116,29 @@ class ChatDraft(Draft):
         if finish != "error" and (finish or ("message" in choice and "delta" not in choice)):
             self._add_content("", is_last=True)
             self.ending = "cut" if finish in CUT_SHORT else self.ending or "complete"
+            if self._refusal or FILTERED.search(finish or ""):
+                self.declined = "".join(self._refusal) or _filter_reason(choice)
 
     def opaque(self) -> Json | None:
         kept = present(
             reasoning_field=self._reasoning_field,
-            reasoning_details=self._reasoning_details,
+            reasoning_details=reasoning_details.merged(self._reasoning_details),
+            thinking_part=self._thinking_part,
             extra_content={call.id: extra for call, extra in self._extra_content},
         )
         return kept or None
+
+    def _count(self, usage: Json, model: object) -> None:
+        details = usage.get("prompt_tokens_details") or {}
+        self.usage = usage_of(
+            usage.get("prompt_tokens"),
+            usage.get("completion_tokens"),
+            details.get("cached_tokens") or usage.get("cache_read_input_tokens"),
+            details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens"),
+            total=usage.get("total_tokens"),
+            cost=usage.get("cost"),
+        )
+        self.is_claudes |= "cache_creation_input_tokens" in usage or bool(CLAUDE.search(str(model)))
 
     def _feed_message(self, message: Json) -> None:
         for field in ("reasoning_content", "reasoning"):
@@ -121,11 +149,16 @@ class ChatDraft(Draft):
         if details := message.get("reasoning_details"):
             self.weigh(details)
             self._reasoning_details += details
-        content = message.get("content") or message.get("refusal")
+        if refusal := message.get("refusal"):
+            self.weigh(refusal)
+            self._refusal.append(refusal)
+        content = message.get("content")
         for part in content if isinstance(content, list) else [{"text": content}]:  # Mistral sends a list.
             self._add_content(part.get("text") or "")
             for thought in part.get("thinking") or []:
                 self.add("reasoning", thought.get("text"))
+            if part.get("type") == "thinking":
+                self._thinking_part |= present(type="thinking", signature=part.get("signature"))
         for fragment in message.get("tool_calls") or []:
             self._feed_call(fragment)
 
@@ -143,10 +176,18 @@ class ChatDraft(Draft):
         if index is not None:
             self._by_index[index] = call
         call.id, call.name = call.id or str(call_id or ""), call.name or str(function.get("name") or "")
+        self.is_claudes |= call.id.startswith("toolu_")
         self.add_arguments(call, function.get("arguments"))
         if extra := fragment.get("extra_content"):
             self.weigh(extra)
             self._extra_content.append((call, extra))
+
+
+def _filter_reason(choice: Json) -> str:
+    verdicts = choice.get("content_filter_results") or {}
+    found = [name for name, verdict in verdicts.items() if isinstance(verdict, dict) and verdict.get("filtered")]
+    detail = ", ".join(found) or choice.get("native_finish_reason") or choice["finish_reason"]
+    return f"a content filter stopped the reply ({detail})"
 
 
 def _starts_anew(call: DraftCall, call_id: str | None, function: Json) -> bool:

@@ -3,22 +3,20 @@
 from tui_agent.base.messages import Image, Json, Reply, Request, Result
 from tui_agent.providers.protocols.wire import Draft, DraftCall, Wire, function_of, present, usage_of
 
+LOADING_OPTIONS = {"truncate": False, "shift": False, "keep_alive": "30m"}  # A change of `shift` reloads the model.
+LEVELS = ("low", "medium", "high", "max")
+
 
 class Ollama(Wire):
-    path = "/api/chat"
-
     def envelope(self, request: Request) -> Json:
         envelope = {
             "model": self.server.model,
             "stream": True,
-            "truncate": False,
-            "shift": False,
-            "keep_alive": "30m",
+            **LOADING_OPTIONS,
             "options": {"num_ctx": self.server.window.tokens},
         }
-        if self.server.thinking:
-            effort = self.server.endpoint.effort
-            envelope["think"] = effort if effort in ("low", "medium", "high") else effort != "none"
+        if self.server.thinks:
+            envelope["think"] = self._think()
         return envelope | present(tools=[{"type": "function", "function": function_of(tool)} for tool in request.tools])
 
     def user(self, text: str, images: list[Image]) -> list[Json]:
@@ -29,7 +27,7 @@ class Ollama(Wire):
             {"id": self.call_id(reply, call.id), "function": {"name": call.name, "arguments": call.parsed() or {}}}
             for call in reply.calls
         ]
-        thinking = reply.provider == self.server.identity and reply.reasoning
+        thinking = reply.provider == self.identity and reply.reasoning
         names = {call.id: call.name for call in reply.calls}
         answers = [
             {
@@ -45,6 +43,12 @@ class Ollama(Wire):
 
     def draft(self) -> Draft:
         return OllamaDraft()
+
+    def _think(self) -> str | bool:
+        wanted = self.server.endpoint.effort
+        if wanted == "none":
+            return False
+        return self.effort("max" if wanted == "xhigh" else wanted, LEVELS) or True
 
 
 class OllamaDraft(Draft):

@@ -4,13 +4,23 @@ import hashlib
 import json
 
 from tui_agent.base.messages import Call, Image, Json, Reply, Request, Result, ToolSpec
-from tui_agent.providers.protocols.wire import Draft, DraftCall, Part, Wire, data_url, function_of, present, usage_of
+from tui_agent.providers import address
+from tui_agent.providers.protocols.wire import (
+    CACHED,
+    Draft,
+    DraftCall,
+    Part,
+    Wire,
+    data_url,
+    function_of,
+    present,
+    usage_of,
+)
 from tui_agent.providers.server import Server
 
 CALLS = ("function_call", "custom_tool_call")
 DELTAS: dict[str, Part] = {
     "response.output_text.delta": "text",
-    "response.refusal.delta": "text",
     "response.reasoning_summary_text.delta": "reasoning",
     "response.reasoning_text.delta": "reasoning",
     "response.function_call_arguments.delta": "arguments",
@@ -19,7 +29,6 @@ DELTAS: dict[str, Part] = {
 
 
 class Responses(Wire):
-    path = "/responses"
     history_key = "input"
 
     def __init__(self, server: Server) -> None:
@@ -29,14 +38,17 @@ class Responses(Wire):
 
     def envelope(self, request: Request) -> Json:
         self._freeform = {tool.name: tool.freeform for tool in request.tools if tool.freeform}
-        effort = self.server.endpoint.effort
+        if self.server.first_api != "responses":  # Sent here by a refusal, perhaps through a proxy that lacks it.
+            self.uses("responses")
+        effort = self.effort(self.server.endpoint.effort)
         opening = f"{request.system}{request.messages[0].text[:200]}"
         return {"store": False} | present(
-            model=self.server.model,
+            model=address.deployment(self.server.base) or self.server.model,
             stream=True,
             instructions=request.system,
-            include=["reasoning.encrypted_content"],
-            reasoning=effort and {"effort": effort, "summary": "auto"},
+            include=self.uses("encrypted_reasoning") and ["reasoning.encrypted_content"],
+            reasoning=effort and present(effort=effort, summary=self.uses("reasoning_summary") and "auto"),
+            cache_control=self.server.is_claude and self.uses("automatic_caching") and CACHED,
             prompt_cache_key=self._is_openai and hashlib.sha256(opening.encode()).hexdigest()[:16],
             tools=[self._tool(tool) for tool in request.tools],
         )
@@ -45,7 +57,7 @@ class Responses(Wire):
         return []
 
     def user(self, text: str, images: list[Image]) -> list[Json]:
-        pictures = [{"type": "input_image", "image_url": data_url(image)} for image in images]
+        pictures = [{"type": "input_image", "image_url": data_url(image), "detail": "auto"} for image in images]
         return [{"role": "user", "content": [{"type": "input_text", "text": text}, *pictures] if pictures else text}]
 
     def exchange(self, reply: Reply, results: list[Result]) -> list[Json]:
@@ -60,25 +72,23 @@ class Responses(Wire):
         return ResponsesDraft(self._freeform)
 
     def _tool(self, tool: ToolSpec) -> Json:
-        if tool.freeform and "freeform_tools" not in self.server.lacks:
+        if tool.freeform and self.uses("freeform_tools"):
             return {"type": "custom", "name": tool.name, "description": tool.description}
         return {"type": "function", "strict": False, **function_of(tool)}  # Strict makes optional arguments required.
 
     def _replayed(self, reply: Reply) -> list[Json]:
         """The provider's own items, whole and in order, apart from what it would reject."""
         items: list[Json] = self.opaque(reply).get("items", [])
-        kept = [item for item in items if item["type"] != "reasoning" or _is_self_contained(item)]
-        if len(kept) < len(items):  # The id of an item fails without the reasoning that came with it.
-            kept = [{key: value for key, value in item.items() if key != "id"} for item in kept]
+        if not all(_is_self_contained(item) for item in items if item["type"] == "reasoning"):
+            items = [_without_id(item) for item in items if item["type"] != "reasoning"]
         arguments = {call.id: call.replayed() for call in reply.calls}
         return [
             item | {"arguments": arguments[item["call_id"]]} if item["type"] == "function_call" else item
-            for item in kept
+            for item in items
         ]
 
     def _rebuilt(self, reply: Reply) -> list[Json]:
-        said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply.text}]}
-        return ([said] if reply.text else []) + [self._call(reply, call) for call in reply.calls]
+        return ([_said(reply.text)] if reply.text else []) + [self._call(reply, call) for call in reply.calls]
 
     def _call(self, reply: Reply, call: Call) -> Json:
         call_id = self.call_id(reply, call.id)
@@ -90,11 +100,15 @@ class ResponsesDraft(Draft):
         super().__init__()
         self._freeform = freeform
         self._items: list[Json] = []
+        self._refusal: list[str] = []
 
     def feed(self, event: Json) -> None:
         kind = event.get("type", "")
         if kind in DELTAS:
             self.add(DELTAS[kind], event.get("delta"))
+        elif kind == "response.refusal.delta":
+            self.weigh(event["delta"])
+            self._refusal.append(event["delta"])
         elif kind == "response.reasoning_summary_part.added" and self.whole("reasoning"):
             self.add("reasoning", "\n\n")
         elif kind == "response.output_item.done":
@@ -121,7 +135,10 @@ class ResponsesDraft(Draft):
         if usage := response.get("usage"):
             details = usage.get("input_tokens_details") or {}
             cached = details.get("cached_tokens"), details.get("cache_write_tokens")
-            self.usage = usage_of(usage.get("input_tokens"), usage.get("output_tokens"), *cached)
+            self.usage = usage_of(
+                usage.get("input_tokens"), usage.get("output_tokens"), *cached, total=usage.get("total_tokens")
+            )
+        self.declined = self._why_declined(response)
         self._add_unstreamed("text", "message")
         self._add_unstreamed("reasoning", "reasoning")
         for item in self._items:
@@ -132,11 +149,32 @@ class ResponsesDraft(Draft):
                 call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
                 self.calls.append(call)
 
+    def _why_declined(self, response: Json) -> str | None:
+        parts = (part for item in self._items if item["type"] == "message" for part in item.get("content") or [])
+        if refusal := "".join(self._refusal) or "".join(part.get("refusal") or "" for part in parts):
+            return refusal
+        is_filtered = (response.get("incomplete_details") or {}).get("reason") == "content_filter"
+        return "a content filter stopped the reply" if is_filtered else None
+
     def _add_unstreamed(self, part: Part, item_type: str) -> None:
         if not self.whole(part):
             items = (item for item in self._items if item["type"] == item_type)
             pieces = (piece for item in items for piece in item.get("summary") or item.get("content") or [])
-            self.add(part, "\n\n".join(piece.get("text") or piece.get("refusal") or "" for piece in pieces))
+            self.add(part, "\n\n".join(piece.get("text") or "" for piece in pieces))
+
+
+def _said(text: str) -> Json:
+    """The only form of an assistant's message that needs no id."""
+    return {"type": "message", "role": "assistant", "content": text}
+
+
+def _without_id(item: Json) -> Json:
+    """The id of an item fails without the reasoning that came with it."""
+    if item["type"] == "message":
+        parts = (part for part in item.get("content") or [] if isinstance(part, dict))
+        text = "".join(str(part.get("text") or part.get("refusal") or "") for part in parts)
+        return _said(text) | present(phase=item.get("phase"))
+    return {key: value for key, value in item.items() if key != "id"}
 
 
 def _is_self_contained(reasoning: Json) -> bool:

@@ -6,17 +6,21 @@ import os
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tui_agent.base.events import Delta
 from tui_agent.base.messages import Call, Image, Json, Message, Reply, Request, Result, ToolSpec, Usage, User, exchanges
+from tui_agent.base.settings import EFFORTS
 from tui_agent.base.text import byte_size, well_formed
+from tui_agent.providers import address
 from tui_agent.providers.failures import ServerError
+from tui_agent.providers.features import Feature, effort_level
 from tui_agent.providers.server import Server
 
 REPLY_LIMIT = 16_000_000
+CACHED = {"type": "ephemeral"}
 Part = Literal["text", "reasoning", "arguments"]
 
 
@@ -35,6 +39,8 @@ class Draft(ABC):
         self.usage: Usage | None = None
         self.ending: Literal["complete", "cut"] | None = None
         self.is_over = False  # Nothing of use can follow.
+        self.declined: str | None = None  # Why the model or a filter would not answer.
+        self.is_claudes = False  # It shows signs of Claude, whatever the model is called.
         self._parts: dict[Part, list[str]] = {"reasoning": [], "text": [], "arguments": []}
         self._shown = dict.fromkeys(self._parts, 0)
         self._size = 0
@@ -98,11 +104,18 @@ class Draft(ABC):
 
 
 class Wire(ABC):
-    path: str
+    """Writes requests for a server with certain lacks. When those change, it takes a new wire."""
+
     history_key = "messages"
 
     def __init__(self, server: Server) -> None:
         self.server = server
+        self.lacks = frozenset(server.lacks)
+        self.identity = server.identity
+        self.url = address.request_url(server.base, server.api)
+        self.relied_on: set[Feature] = set()  # By the last request.
+        self.missed: list[Feature] = []  # What the last request had to do without.
+        self.output_limit: int | None = None  # The last request's, where the protocol demands one.
         self._encoded: dict[tuple[tuple[Message, ...], bool], bytes] = {}
         self._foreign_replies: dict[Reply, int] = {}
 
@@ -128,27 +141,56 @@ class Wire(ABC):
         """For servers that let only the assistant speak after a tool."""
         return []
 
+    def marks_cache(self) -> bool:
+        """Whether this request marks the messages up to which it is to be cached."""
+        return False
+
     @abstractmethod
     def draft(self) -> Draft: ...
 
     def body(self, request: Request) -> bytes:
         """Each message is encoded once, so a long session costs a join and no more."""
+        self.relied_on, self.missed = set(), []
         known, self._encoded, follows_result = self._encoded, {}, False
         for numbers in exchanges(request.messages):
             group = tuple(request.messages[numbers.start : numbers.stop])
             key = group, follows_result
             self._encoded[key] = encoded = known.get(key) or _encode(self._items(*key))[1:-1]
             follows_result = len(group) > 1 if encoded else follows_result
-        preamble = _encode(self.preamble(request.system))[1:-1] if request.system else b""
-        history = b",".join(filter(None, (preamble, *self._encoded.values())))
-        return b'%b,"%b":[%b]}' % (_encode(self.envelope(request))[:-1], self.history_key.encode(), history)
+        envelope, groups = self.envelope(request), list(self._encoded.values())
+        preamble = self.preamble(request.system) if request.system else []
+        if self.marks_cache():
+            preamble = list(map(_cache_marked, preamble))
+            if last := self._items(*key):
+                groups[-1] = _encode([*last[:-1], _cache_marked(last[-1])])[1:-1]
+        history = b",".join(filter(None, (_encode(preamble)[1:-1], *groups)))
+        return b'%b,"%b":[%b]}' % (_encode(envelope)[:-1], self.history_key.encode(), history)
+
+    def uses(self, feature: Feature) -> bool:
+        """Whether this request can have a feature that it wants. If so, a refusal of it will be understood."""
+        if feature in self.lacks:
+            self.missed.append(feature)
+        else:
+            self.relied_on.add(feature)
+        return feature not in self.lacks
+
+    def effort(self, wanted: str | None, levels: Sequence[str] = EFFORTS) -> str | None:
+        """The nearest of a protocol's levels that the server takes. It is `none` only if that was wanted."""
+        if not wanted or not self.uses("effort"):
+            return None
+        choices = [level for level in levels if level != "none" or wanted == "none"]
+        choices.sort(key=lambda level: abs(EFFORTS.index(level) - EFFORTS.index(wanted)))
+        if self.uses(effort_level(choices[0])):
+            return choices[0]
+        taken = (level for level in choices if effort_level(level) not in self.lacks)
+        return next((level for level in taken if self.uses(effort_level(level))), None)
 
     def opaque(self, reply: Reply) -> Json:
-        return (reply.opaque or {}) if reply.provider == self.server.identity else {}
+        return (reply.opaque or {}) if reply.provider == self.identity else {}
 
     def call_id(self, reply: Reply, original: str) -> str:
         """Another provider's id may break this one's rules. Nine alphanumerics suit them all."""
-        if reply.provider == self.server.identity:
+        if reply.provider == self.identity:
             return original
         place = self._foreign_replies.setdefault(reply, len(self._foreign_replies))  # Some reuse an id in every reply.
         return hashlib.sha256(f"{place} {original}".encode()).hexdigest()[:9]
@@ -182,10 +224,14 @@ def present(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value}
 
 
-def usage_of(input: Any, output: Any, cached: Any = 0, cache_written: Any = 0, cost: Any = None) -> Usage:
-    input, output, cached, cache_written = (
-        min(max(int(n or 0), 0), 1 << 40) for n in (input, output, cached, cache_written)
+def usage_of(
+    input: Any, output: Any, cached: Any = 0, cache_written: Any = 0, *, total: Any = 0, cost: Any = None
+) -> Usage:
+    input, output, cached, cache_written, total = (
+        min(max(int(n or 0), 0), 1 << 40) for n in (input, output, cached, cache_written, total)
     )
+    if input:  # Gemini and xAI count thinking in the total only.
+        output = max(output, total - input)
     return Usage(
         input, output, cached, cache_written, cost if isinstance(cost, int | float) and 0 <= cost < 1e9 else None
     )
@@ -193,6 +239,12 @@ def usage_of(input: Any, output: Any, cached: Any = 0, cache_written: Any = 0, c
 
 def new_call_id() -> str:
     return os.urandom(5).hex()[:9]
+
+
+def _cache_marked(message: Json) -> Json:
+    content = message["content"]
+    *earlier, last = content if isinstance(content, list) else [{"type": "text", "text": content}]
+    return message | {"content": [*earlier, last | {"cache_control": CACHED}]}
 
 
 def _encode(value: Any) -> bytes:
