@@ -71,6 +71,7 @@ def parser() -> Parser:
 
     add = root.add_argument_group("when something is wrong").add_argument
     add("--doctor", action="store_true", help="show the settings in force, and check the server and the sandbox")
+    add("--try", action="store_true", help="with --doctor: have the model make one tool call")
     add("--debug-log", metavar="FILE", type=Path, help="log the traffic there; it holds no key")
     return root
 
@@ -86,14 +87,16 @@ def run(arguments: list[str]) -> int:
         options["system"] = read_text(options["system"])
     if debug_log := options.pop("debug_log"):
         start_log(debug_log)
-    wants_doctor = options.pop("doctor")
+    wants_doctor, with_trial = options.pop("doctor"), options.pop("try")
+    if with_trial and not wants_doctor:
+        raise UsageError("--try needs --doctor.")
     settings = load_settings(**options)
     if wants_doctor:
         import asyncio
 
         from tui_agent.headless.doctor import examine
 
-        return asyncio.run(examine(settings))
+        return asyncio.run(examine(settings, with_trial))
     if is_headless:
         from tui_agent.headless.process import run_headless
 
