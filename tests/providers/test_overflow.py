@@ -80,6 +80,13 @@ async def test_text_that_makes_few_tokens_is_not_taken_for_a_cut(make_agent, ser
     assert (notices(agent), len(server.requests)) == ("", 1)
 
 
+async def test_a_service_that_never_cuts_is_not_suspected(make_agent, service):
+    server = service("https://api.openai.com/v1")
+    cut_at(server, 4096)
+
+    assert (await make_agent(url=server.url, model="gpt-4o").send(PROSE * 700)).text == "done"
+
+
 async def test_a_large_image_is_not_taken_for_a_cut(make_agent, server, project):
     (project / "shot.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 1000)
     server.count_tokens = lambda _: 2048

@@ -134,7 +134,7 @@ class Model:
             raise Declined(server.endpoint.host, draft.declined)
         if not draft.ending:
             raise ServerError(f"{server.endpoint.host} ended its reply early.", transient=True)
-        if draft.usage and server.api != "ollama":  # Which is told never to cut.
+        if draft.usage and server.may_cut_prompts:
             self._truncation.check(sent, self._size, draft.usage)
         if server.tariff and draft.usage and draft.usage.cost is None:
             from tui_agent.providers.prices import cost

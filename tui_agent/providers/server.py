@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from tui_agent.base.settings import Endpoint
+from tui_agent.base.settings import HOSTED, Endpoint
 from tui_agent.providers.features import Feature, known_lacks
 
 CLAUDE = re.compile(r"claude|anthropic|\b(opus|sonnet|haiku|fable)\b", re.IGNORECASE)
@@ -35,11 +35,14 @@ class Server:
     thinks: bool = False  # It says so itself, so it is asked to show its thinking even with no effort set.
     is_claude: bool = False  # Claude caches a prompt only when asked to.
     build: str = ""  # Changes when the server is upgraded, or restarted with other weights or another window.
+    may_cut_prompts: bool = field(init=False)
     lacks: set[Feature] = field(default_factory=set)  # From what it says of itself, and from what it refuses.
     largest_request: int = 0  # In bytes, of those that it has answered.
 
     def __post_init__(self) -> None:
         self.lacks |= known_lacks(self.endpoint.host)
+        is_hosted = any(known.host == self.endpoint.host for known in HOSTED.values())
+        self.may_cut_prompts = not is_hosted and self.first_api != "ollama"  # These refuse what is too long.
         self.is_claude |= bool(CLAUDE.search(self.model))
 
     @property
