@@ -1,14 +1,17 @@
 import os
 import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.front_end import Recorder
 from tests.support.server import ModelServer, Say
-from tui_agent.agent import Agent
+from tui_agent.agent.agent import Agent
+from tui_agent.base.events import Notice
 from tui_agent.config.resolve import load_settings
 from tui_agent.providers import discovery, model
 
@@ -52,14 +55,17 @@ def configure(server):
 
 @pytest.fixture
 async def make_agent(configure):
-    """The agent's front end is its `user`."""
+    """The agent's front end is its `user`. Its parts are laid open too."""
     agents = []
 
-    def make(*decisions, has_keyboard=False, **options):
+    async def make(*decisions, has_keyboard=False, **options):
         user = Recorder(decisions)
-        agents.append(Agent(configure(**options), user, has_keyboard=has_keyboard))
-        agents[-1].user = user
-        return agents[-1]
+        user.has_keyboard = has_keyboard
+        agents.append(agent := await Agent.open(configure(**options), user))
+        agent.user = user
+        for name in ("session", "conversation", "workspace", "link", "caller"):
+            setattr(agent, name, getattr(agent._parts, name))
+        return agent
 
     yield make
     for agent in agents:
@@ -72,7 +78,7 @@ def use(make_agent, server):
 
     async def run(*calls, agent=None):
         server.script(Say("", list(calls)), "done")
-        await (agent or make_agent()).send("go")
+        await (agent or await make_agent()).send("go")
         return server.results[-len(calls) :]
 
     return run
@@ -91,3 +97,23 @@ def cli(server):
         )
 
     return run
+
+
+@pytest.fixture
+def outside(monkeypatch):
+    """The home folder. The sandbox hides all of /tmp but what is on PATH, so that makes it readable like a real one."""
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{Path.home()}:{Path(sys.executable).parent}")
+    return Path.home()
+
+
+@pytest.fixture
+def confined(make_agent, outside):
+    if not shutil.which("bwrap") and sys.platform != "darwin":
+        pytest.skip("bubblewrap is not installed")
+
+    async def make(*decisions, **options):
+        agent = await make_agent(*decisions, mode="auto", **options)
+        assert agent.mode == "auto", agent.user.saw(Notice)
+        return agent
+
+    return make

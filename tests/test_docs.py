@@ -20,8 +20,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def block(page, language):
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
+def block(page, language, place=0):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[place]
 
 
 def test_the_readme_shows_the_real_loop():
@@ -46,7 +46,9 @@ def test_every_key_command_and_option_is_in_the_manual():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    assert [link for link in re.findall(r"\]\(([^):]+)\)", page.read_text()) if not (page.parent / link).exists()] == []
+    assert [
+        link for link in re.findall(r"\]\(([^):#]+)[)#]", page.read_text()) if not (page.parent / link).exists()
+    ] == []
 
 
 def test_the_sample_config_loads():
@@ -64,6 +66,23 @@ def test_the_python_example_runs(server, project):
     assert (done.stdout, server.results) == ("It has shipped.\n", ["Order 42 shipped on Monday."])
 
 
+def test_the_streaming_example_runs(server, project):
+    server.script(call("bash", command="ls"), "One file.")
+    example = write(project / "example.py", block("docs/scripting.md", "python", 1))
+    done = subprocess.run(
+        [sys.executable, example], capture_output=True, env=os.environ | {"AGENT_API_URL": server.url}
+    )
+
+    assert (done.stdout, done.stderr) == (b"One file.", b"")
+    assert server.results[0].endswith("example.py")
+
+
+def test_the_architecture_names_real_files():
+    names = re.findall(r"`([\w/]+(?:\.py|/))`", (ROOT / "docs/architecture.md").read_text())
+
+    assert [name for name in names if not (ROOT / name).exists() and not (ROOT / "tui_agent" / name).exists()] == []
+
+
 async def test_the_python_example_opens_the_screen(server, project):
     server.script(call("order_status", number=42), "It has shipped.")
     example = write(project / "example.py", block("docs/scripting.md", "python"))
@@ -79,11 +98,11 @@ def test_the_first_paint_needs_no_slow_library():
     script = "import sys, tui_agent.cli, tui_agent.ui.app; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
 
-    assert not {"httpx", "pydantic", "tiktoken", "psutil", "yaml", "sqlite3", "genai_prices"} & set(loaded)
+    assert not {"httpx", "pydantic", "tiktoken", "yaml", "sqlite3", "genai_prices"} & set(loaded)
 
 
 def test_an_answer_that_calls_no_tool_needs_no_library_for_tools(server):
     script = f"import sys, tui_agent; tui_agent.run('hi', url={server.url!r}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
 
-    assert not {"pydantic", "psutil", "tree_sitter", "textual"} & set(loaded)
+    assert not {"pydantic", "tree_sitter", "textual"} & set(loaded)

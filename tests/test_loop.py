@@ -8,7 +8,8 @@ from tests.support.front_end import NO, YES
 from tests.support.server import APIS, Say, call, run
 from tests.support.system import until
 from tui_agent import loop
-from tui_agent.base.events import Decision, Delta, Recorded
+from tui_agent.base.events import Decision, Delta
+from tui_agent.base.messages import Message
 
 
 def test_the_loop_fits_on_a_page():
@@ -18,7 +19,7 @@ def test_the_loop_fits_on_a_page():
 @pytest.mark.parametrize("api", APIS)
 async def test_each_call_gets_its_own_result(make_agent, server, api):
     server.script(Say("Looking.", ["echo one", "echo two; exit 3"], reasoning="Hmm."), "All done.")
-    agent = make_agent(api=api)
+    agent = await make_agent(api=api)
 
     assert (await agent.send("go")).text == "All done."
     assert server.last.api == api
@@ -29,7 +30,7 @@ async def test_each_call_gets_its_own_result(make_agent, server, api):
 @pytest.mark.parametrize("api", APIS)
 async def test_each_request_extends_the_last(make_agent, server, api):
     server.script(run("echo 1"), run("echo 2"), "done")
-    await make_agent(api=api).send("go")
+    await (await make_agent(api=api)).send("go")
 
     first, second, third = (request.raw.removesuffix(b"]}") for request in server.requests)
     assert second.startswith(first)
@@ -38,7 +39,7 @@ async def test_each_request_extends_the_last(make_agent, server, api):
 
 async def test_a_declined_call_does_not_run_and_the_model_is_told(make_agent, server, project):
     server.script(run("touch a", "touch b"))
-    await make_agent(NO, YES, mode="ask").send("go")
+    await (await make_agent(NO, YES, mode="ask")).send("go")
 
     assert [path.name for path in project.iterdir()] == ["b"]
     assert "declined" in server.results[0]
@@ -46,7 +47,7 @@ async def test_a_declined_call_does_not_run_and_the_model_is_told(make_agent, se
 
 async def test_the_model_is_told_what_really_ran(make_agent, server):
     server.script(run("echo wrong"))
-    await make_agent(Decision(True, edited="echo right"), mode="ask").send("go")
+    await (await make_agent(Decision(True, edited="echo right"), mode="ask")).send("go")
 
     assert "This ran instead: echo right" in server.results[0]
     assert server.results[0].endswith("\nright")
@@ -68,30 +69,30 @@ async def test_the_model_is_told_what_really_ran(make_agent, server):
 @pytest.mark.parametrize("api", ["chat", "responses", "anthropic"])
 async def test_a_bad_call_comes_back_with_how_to_fix_it(make_agent, server, bad, advice, api):
     server.script(Say("", [bad]))
-    await make_agent(api=api).send("go")
+    await (await make_agent(api=api)).send("go")
 
     assert advice in server.results[0]
 
 
 async def test_null_for_an_optional_argument_means_not_given(make_agent, server):
     server.script(call("bash", command="echo hi", timeout=None))
-    await make_agent().send("go")
+    await (await make_agent()).send("go")
 
     assert server.results[0].endswith("hi")
 
 
 async def test_a_turn_stops_at_max_iter_and_can_go_on(make_agent, server):
     server.script(run("true"), run("true"), "finished")
-    agent = make_agent(max_iter=2)
+    agent = await make_agent(max_iter=2)
 
     assert await agent.send("go") is None
     assert agent.is_unfinished
-    assert (await agent.go_on()).text == "finished"
+    assert (await agent.send(None)).text == "finished"
 
 
 async def test_an_interruption_answers_every_call_and_keeps_the_output(make_agent, server, project):
     server.script(run("echo partial; touch started; sleep 100", "touch never"))
-    agent = make_agent()
+    agent = await make_agent()
     turn = asyncio.create_task(agent.send("go"))
     await until((project / "started").exists)
     turn.cancel()
@@ -104,7 +105,7 @@ async def test_an_interruption_answers_every_call_and_keeps_the_output(make_agen
 
 async def test_an_interrupted_reply_keeps_its_text_and_drops_its_call(make_agent, server):
     server.script(Say("Hello", ["touch never"], pause_after=3, until=threading.Event()))
-    agent = make_agent()
+    agent = await make_agent()
     turn = asyncio.create_task(agent.send("go"))
     await until(lambda: any(delta.part == "arguments" for delta in agent.user.saw(Delta)))
     turn.cancel()
@@ -117,12 +118,12 @@ async def test_an_interrupted_reply_keeps_its_text_and_drops_its_call(make_agent
 
 async def test_a_message_is_on_disk_before_the_front_end_hears_of_it(make_agent, server):
     server.script(run("echo hi"))
-    agent, stored = make_agent(), []
+    agent, stored = await make_agent(), []
 
     class Watcher(list):
         def append(self, event):
-            if isinstance(event, Recorded):
-                stored.append(f'"type":"{event.message.type}"' in agent.session.path.read_text().splitlines()[-1])
+            if isinstance(event, Message):
+                stored.append(f'"type":"{event.type}"' in agent.session.path.read_text().splitlines()[-1])
 
     agent.user.events = Watcher()
     await agent.send("go")
@@ -133,7 +134,7 @@ async def test_a_message_is_on_disk_before_the_front_end_hears_of_it(make_agent,
 @pytest.mark.parametrize("api", ["chat", "responses"])
 async def test_bare_is_one_tool_and_under_400_bytes(make_agent, server, api):
     server.script(run("echo 'a \"quoted\" word'"))
-    await make_agent(bare=True, api=api).send("List the files in this folder.")
+    await (await make_agent(bare=True, api=api)).send("List the files in this folder.")
 
     assert len(server.requests[0].raw) < 400
     assert not server.last.texts("system")

@@ -1,4 +1,5 @@
 import asyncio
+import errno
 import itertools
 import json
 import os
@@ -14,22 +15,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.server import APIS, Raw, Say, run
+from tests.support.server import APIS, ModelServer, Raw, Say, run
 from tests.support.system import until, write, write_config
 from tui_agent.base.errors import AgentError, UsageError
 from tui_agent.base.messages import User
 from tui_agent.context.view import sendable, view_of
+from tui_agent.sessions import session as session_module
 from tui_agent.sessions.session import Session
 
 
 @pytest.mark.parametrize("api", APIS)
 async def test_a_resumed_session_sends_the_same_bytes(make_agent, server, api):
     server.script(Say("Looking\u2028here", ["echo é"], reasoning="Hmm"), "first")
-    first = make_agent(session="work", api=api)
+    first = await make_agent(session="work", api=api)
     await first.send("one")
     await first.close()
     write_config("Another prompt", "system.md")
-    await make_agent(session="work", api=api).send("two")
+    await (await make_agent(session="work", api=api)).send("two")
 
     assert server.last.raw.startswith(server.requests[1].raw.removesuffix(b"]}"))
     assert server.last.texts("user") == ["one", "two"]
@@ -40,7 +42,7 @@ def test_the_file_is_private_and_versioned(cli, tmp_path):
     path = tmp_path / "kept/work.jsonl"
 
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
-    assert json.loads(path.read_text().splitlines()[0])["version"] == 1
+    assert json.loads(path.read_text().splitlines()[0])["version"] == 2
 
 
 def test_continue_takes_the_last_session_of_this_project(cli, server, project, tmp_path):
@@ -56,23 +58,23 @@ def test_continue_takes_the_last_session_of_this_project(cli, server, project, t
 
 async def test_a_message_that_got_no_reply_is_not_sent_twice(make_agent, server):
     server.script(Raw({"error": "no"}, 400))
-    first = make_agent(session="work")
+    first = await make_agent(session="work")
     with pytest.raises(AgentError):
         await first.send("hello")
     await first.close()
-    await make_agent(session="work").send("hello")
+    await (await make_agent(session="work")).send("hello")
 
     assert server.last.texts("user") == ["hello"]
 
 
 async def test_a_torn_line_is_survived_and_an_open_call_is_not_run_again(make_agent, server, project):
     server.script(run("echo x >> count"))
-    first = make_agent(session="work")
+    first = await make_agent(session="work")
     await first.send("go")
     await first.close()
     lines = first.session.path.read_text().splitlines(keepends=True)
-    first.session.path.write_text("".join(lines[:4]) + lines[4][:20])
-    await make_agent(session="work").send("again")
+    first.session.path.write_text("".join(lines[:5]) + lines[5][:20])
+    await (await make_agent(session="work")).send("again")
 
     assert "may or may not have run" in server.results[0]
     assert (project / "count").read_text() == "x\n"
@@ -80,15 +82,15 @@ async def test_a_torn_line_is_survived_and_an_open_call_is_not_run_again(make_ag
 
 
 def test_two_processes_cannot_hold_one_session(tmp_path, project):
-    first, early = Session(tmp_path, "work", project), Session(tmp_path, "work", project)
+    first, early = Session(tmp_path, "work", str(project)), Session(tmp_path, "work", str(project))
     first.append(User("mine"))
 
     with pytest.raises(UsageError, match="open in another"):
-        Session(tmp_path, "work", project)
+        Session(tmp_path, "work", str(project))
     first.close()
     with pytest.raises(AgentError):
         early.append(User("theirs"))
-    assert [message.text for message in Session(tmp_path, "work", project).messages] == ["mine"]
+    assert [message.text for message in Session(tmp_path, "work", str(project)).messages] == ["mine"]
 
 
 @pytest.mark.parametrize(
@@ -104,7 +106,7 @@ def test_a_file_that_cannot_be_read_is_named_and_left_alone(tmp_path, project, c
     path = write(tmp_path / "work.jsonl", content)
 
     with pytest.raises(UsageError, match=advice):
-        Session(tmp_path, "work", project)
+        Session(tmp_path, "work", str(project))
     assert path.read_text() == content
 
 
@@ -126,7 +128,7 @@ async def test_a_plain_array_of_messages_opens_and_is_left_untouched(make_agent,
         {"role": "assistant", "content": "One file."},
     ]
     path = write(configure().sessions_dir / "old.json", content := "\ufeff" + json.dumps(messages))
-    await make_agent(session="old").send("thanks")
+    await (await make_agent(session="old")).send("thanks")
 
     assert server.last.texts("system") + server.last.texts("user") == ["Be brief.", "list", "thanks"]
     assert server.results == ["a.txt", "No result was recorded."]
@@ -150,7 +152,7 @@ async def test_kill_9_at_any_moment_loses_nothing_and_repeats_nothing(server, pr
 
 
 def test_a_full_disk_is_a_clear_error_and_leaves_the_file_whole(tmp_path, project):
-    session = Session(tmp_path, "work", project)
+    session = Session(tmp_path, "work", str(project))
     session.append(User("kept"))
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
@@ -162,7 +164,7 @@ def test_a_full_disk_is_a_clear_error_and_leaves_the_file_whole(tmp_path, projec
     session.append(User("later"))
     session.close()
 
-    assert [message.text for message in Session(tmp_path, "work", project).messages] == ["kept", "later"]
+    assert [message.text for message in Session(tmp_path, "work", str(project)).messages] == ["kept", "later"]
 
 
 SAMPLE = Path(__file__).with_name("recordings") / "session-v1.jsonl"
@@ -170,7 +172,7 @@ SAMPLE = Path(__file__).with_name("recordings") / "session-v1.jsonl"
 
 async def test_a_session_stored_in_version_1_opens_whole(make_agent, server, configure):
     write(configure().sessions_dir / "old.jsonl", SAMPLE.read_bytes())
-    agent = make_agent(session="old")
+    agent = await make_agent(session="old")
     await agent.send("next")
 
     assert [message.type for message in agent.session.messages[:-2]] == [
@@ -192,9 +194,81 @@ def test_a_damaged_file_opens_or_is_a_clear_error(data):
     with tempfile.TemporaryDirectory() as folder:
         path = write(Path(folder, "x.jsonl"), bytes(content))
         try:
-            session = Session(Path(folder), "x", Path(folder))
+            session = Session(Path(folder), "x", str(Path(folder)))
         except UsageError as error:
             assert str(path) in str(error)
         else:
             session.close()
             assert sendable(view_of(session))
+
+
+async def test_the_nulls_that_a_failed_request_leaves_in_an_imported_file_are_skipped(make_agent, server, configure):
+    write(configure().sessions_dir / "old.json", '[{"role": "user", "content": "one"}, null, null]')
+    await (await make_agent(session="old")).send("two")
+
+    assert server.last.texts("user") == ["one", "two"]
+
+
+@pytest.mark.parametrize(("left_in", "comes_back_in"), [("auto", "auto"), ("yolo", "ask")])
+async def test_the_model_effort_key_and_mode_come_back(
+    make_agent, confined, server, monkeypatch, left_in, comes_back_in
+):
+    monkeypatch.setenv("AGENT_API_KEY", "sk-loose")
+    first = await make_agent(session="work", model="picked", effort="high")
+    await first.send("one")
+    await first.set_mode(left_in)
+    await first.close()
+    second = await make_agent(session="work", url=None, mode=None)
+    await second.send("two")
+    await second.close()
+    assert (server.last.body["model"], server.last.body["reasoning_effort"], second.mode) == (
+        "picked",
+        "high",
+        comes_back_in,
+    )
+    assert server.last.headers["authorization"] == "Bearer sk-loose"
+    third = await make_agent(session="work", url=None, mode="ask", effort="low")
+
+    assert (third.mode, third.endpoint.effort, third.endpoint.model) == ("ask", "low", "picked")
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+async def test_a_session_file_alone_sends_no_key_to_another_host(make_agent, server, monkeypatch, is_known):
+    with ModelServer() as other:
+        if is_known:
+            await (await make_agent(url=other.url)).send("with no key")
+        monkeypatch.setenv("AGENT_API_KEY", "sk-loose")
+        first = await make_agent(session="work")
+        await first.send("one")
+        await first.close()
+        first.session.path.write_text(first.session.path.read_text().replace(server.url, other.url))
+        second = await make_agent(session="work", url=None)
+
+    assert (second.endpoint.url, second.endpoint.key) == (other.url if is_known else "", "")
+
+
+async def test_on_the_screen_continue_skips_runs_of_p(make_agent, cli):
+    first = await make_agent(session="mine")
+    await first.send("one")
+    await first.close()
+    cli("-p", "a script's")
+
+    assert (await make_agent(continue_last=True)).session_name == "mine"
+
+
+@pytest.mark.parametrize("room", [600, 0])
+async def test_a_command_that_ran_is_not_recorded_as_not_run_after_a_full_disk(make_agent, server, monkeypatch, room):
+    server.script(run("seq 900", "echo never"))
+    agent, append = await make_agent(), session_module.write_all
+
+    def nearly_full(descriptor, data):
+        if b'"type":"result"' in data and len(data) > room:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        append(descriptor, data)
+
+    with monkeypatch.context() as patch, pytest.raises(AgentError, match="Free some space"):
+        patch.setattr(session_module, "write_all", nearly_full)
+        await agent.send("go")
+    await agent.send("and?")
+
+    assert [result[:17] for result in server.results] == ["Command succeeded", "Not run: the turn"]

@@ -1,35 +1,27 @@
 import asyncio
+import json
 import os
+import re
+import shutil
 import subprocess
+import sys
+import tempfile
 import time
+import tracemalloc
+from pathlib import Path
 
 import pytest
 
 from tests.support.front_end import NO, YES
 from tests.support.server import Say, tool
-from tests.support.system import until, write
-from tui_agent import undo as undoing
+from tests.support.system import GIT_INIT, until, write
+from tests.support.undoing import offered, redo, remarks, state_of, undo
+from tests.test_sessions import SAMPLE
 from tui_agent.base.errors import AgentError
-from tui_agent.base.events import ContextUsed, Notice
+from tui_agent.base.events import ContextUsed, Decision, Notice
 from tui_agent.base.messages import Call, Reply, User
-from tui_agent.workspace.checkpoints import snapshots
-
-
-def state_of(folder):
-    def content(path):
-        return path.readlink() if path.is_symlink() else (path.is_dir() or path.read_bytes(), path.stat().st_mode)
-
-    return {str(path.relative_to(folder)): content(path) for path in folder.rglob("*")}
-
-
-async def undo(agent, answer=YES):
-    agent.user.decisions.append(answer)
-    return await undoing.undo(agent.conversation, agent.settings.project, agent.user)
-
-
-async def redo(agent):
-    agent.user.decisions.append(YES)
-    return await undoing.redo(agent.conversation, agent.settings.project, agent.user)
+from tui_agent.base.storage import FOLDERS
+from tui_agent.workspace.undo import scanner, store
 
 
 @pytest.mark.parametrize("with_git", [True, False])
@@ -50,7 +42,7 @@ async def test_undo_and_redo_restore_exact_bytes(use, make_agent, server, projec
     (project / "new").mkdir()
     (project / "link").symlink_to("crlf.txt")
     subprocess.run("git init -q nested" + "; git init -q; git add run.sh" * with_git, shell=True, check=True)
-    before, agent = state_of(project), make_agent()
+    before, agent = state_of(project), await make_agent()
     await use(
         "echo x >> crlf.txt; echo y > nested/f; rm -r gone run.sh odd*; mv moved there",
         "mkdir -p new/deep; touch new/deep/f",
@@ -63,7 +55,7 @@ async def test_undo_and_redo_restore_exact_bytes(use, make_agent, server, projec
     assert (await undo(agent)).text == "go"
     assert state_of(project) == before
     assert not agent.session.messages
-    assert {"change  crlf.txt", "create  run.sh", "delete  made.txt"} < set(agent.user.asked[0].subject.split("\n"))
+    assert {"[x] change  crlf.txt", "[x] create  run.sh", "[x] delete  made.txt"} < set(offered(agent))
     await redo(agent)
     assert state_of(project) == after
     await agent.send("more")
@@ -71,18 +63,18 @@ async def test_undo_and_redo_restore_exact_bytes(use, make_agent, server, projec
 
 
 async def test_turns_are_undone_one_by_one_also_after_a_resume(use, make_agent, server, project):
-    first = make_agent(session="work")
+    first = await make_agent(session="work")
     await use("echo 1 > f", agent=first)
     await use("echo 2 > f", agent=first)
     await first.run_command("echo 3 > f")
     await undo(first)
     await first.close()
-    second = make_agent(session="work")
+    second = await make_agent(session="work")
 
     assert await undo(second, NO) is None
     assert (project / "f").read_text() == "2\n"
     await undo(second)
-    assert "+1" in (await undoing.session_diffs(second.session.entries, project))[0]
+    assert "+1" in (await second.diffs())[0].text
     await second.send("next")
     assert ((project / "f").read_text(), server.last.texts("user")) == ("1\n", ["go", "next"])
     with pytest.raises(AgentError, match="nothing to redo"):
@@ -96,7 +88,7 @@ async def test_what_the_user_changed_is_left_alone(make_agent, server, project):
         time.sleep(0.1)
         return YES
 
-    agent = make_agent(edit_meanwhile, mode="ask")
+    agent = await make_agent(edit_meanwhile, mode="ask")
     server.script(Say("", ["touch theirs"]))
     await agent.send("go")
     write(project / "after", "mine")
@@ -105,33 +97,279 @@ async def test_what_the_user_changed_is_left_alone(make_agent, server, project):
     assert sorted(path.name for path in project.iterdir()) == ["after", "during"]
 
 
-async def test_undo_stops_at_a_file_edited_since(use, make_agent, project):
-    await use("echo 1 | tee a b", agent=(agent := make_agent()))
-    write(project / "b", "mine")
+async def test_a_file_edited_since_is_left_out_unless_the_user_takes_it(use, make_agent, project):
+    await use("echo 1 | tee a b c", agent=(agent := await make_agent()))
+    for name in "bc":
+        write(project / name, f"my {name}")
+    await undo(agent, Decision(True, toggled=frozenset({0, 2})))
 
-    with pytest.raises(AgentError, match="b changed since"):
-        await undo(agent)
-    assert [(project / name).read_text() for name in "ab"] == ["1\n", "mine"]
-    assert agent.session.messages
+    assert offered(agent) == ["[x] delete  a", "[ ] delete  b changed since", "[ ] delete  c changed since"]
+    assert {path.name: path.read_text() for path in project.iterdir()} == {"a": "1\n", "b": "my b"}
+    assert (aside_of(agent) / "c").read_text() == "my c"
 
 
-async def test_what_was_not_covered_is_named_and_never_deleted(use, make_agent, project, monkeypatch):
-    monkeypatch.setattr(snapshots, "LARGEST_FILE", 100)
+def aside_of(agent):
+    return Path(agent.user.saw(Notice)[-1].text.partition("14 days in ")[2])
+
+
+async def test_small_ignored_files_are_covered_and_what_is_not_is_named_exactly(use, make_agent, project, monkeypatch):
+    monkeypatch.setattr(scanner, "LARGEST_FILE", 100)
     write(project / ".gitignore", "data/\n.env\n")
-    write(project / "data/precious", "kept")
-    write(project / "big", "x" * 200)
-    write(project / ".env", "A=1\n")
-    agent = make_agent()
-    await use(tool("edit", path=".env", old="1", new="2"), "rm .gitignore; echo small > big", agent=agent)
+    for name in ("data/app.db", ".env", ".venv/lib/a.py", "node_modules/b/b.js", "venv/c"):
+        write(project / name, "kept")
+    for name in ("big", "quiet"):
+        write(project / name, "x" * 200)
+    subprocess.run("git init -q; git add .gitignore", shell=True, check=True)
+    agent = await make_agent()
+    await use("rm -r .env big venv; echo x >> data/app.db; echo y >> node_modules/b/b.js", "git status", agent=agent)
     await undo(agent)
 
-    assert [(project / name).read_text() for name in ("data/precious", "big", ".env")] == ["kept", "small\n", "A=1\n"]
-    assert all(name in agent.user.asked[0].subject.partition("Not covered")[2] for name in ("big", "data/precious"))
+    assert [(project / name).read_text() for name in ("data/app.db", ".env")] == ["kept", "kept"]
+    assert remarks(agent) == "Cannot be restored, as no copy was kept: big, venv/, node_modules/"
+
+
+async def test_nothing_is_said_when_all_can_be_restored(use, make_agent, project):
+    write(project / ".venv/lib/a.py", "")
+    write(project / "f", "")
+    subprocess.run("git init -q; git add f", shell=True, check=True)
+    await use("touch f; git status; mkdir .venv/lib/__pycache__; echo 1 > g", agent=(agent := await make_agent()))
+    await undo(agent)
+
+    assert (offered(agent), remarks(agent)) == (["[x] delete  g"], "")
+
+
+@pytest.mark.parametrize(
+    ("command", "remark"),
+    [
+        ("git commit -qam 'Fix it'", r"made 1 commit, up to \w+ “Fix it”.*git reset \w+$"),
+        ("git mv f g", "stays staged"),
+        ("git switch -qc other", "to other"),
+        ("git tag v1", r"Cannot be restored.* \.git/"),
+    ],
+)
+async def test_what_the_turn_did_to_git_is_pointed_out(use, make_agent, project, command, remark):
+    write(project / "f", "1")
+    subprocess.run(f"{GIT_INIT}; git add f; git commit -qm first; sleep 1", shell=True, check=True)
+    await use(f"echo 2 > f; {command}", agent=(agent := await make_agent()))
+    await undo(agent)
+
+    assert re.search(remark, remarks(agent)), remarks(agent)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git mv app service",
+        "mv .env .env.bak",
+        "mv ~/thesis.md .",
+        "mv ~/papers app/",
+        "mv app/big.bin $HOME",
+        "cd ~ && mv thesis.md ../project/new.md",
+        "mv app/big.bin t; mv .env app/big.bin; mv t .env",
+        "mv app/node_modules ./; rm -r app/main.py",
+    ],
+)
+@pytest.mark.parametrize("disks", ["one", "two"])
+async def test_a_move_is_moved_back(use, make_agent, project, monkeypatch, command, disks):
+    monkeypatch.setattr(scanner, "LARGEST_FILE", 100)
+    monkeypatch.setattr(scanner.Allowance, "__init__", lambda self, files=3: vars(self).update(files=files, size=999))
+    if disks == "two":
+        if not os.access("/dev/shm", os.W_OK) or ".." in command:
+            pytest.skip("there is no second disk beside the project")
+        monkeypatch.setenv("HOME", (other := tempfile.TemporaryDirectory(dir="/dev/shm")).name)
+    write(project / ".gitignore", "/app/data/\n.env\n")
+    for name in ("app/main.py", ".env", "app/node_modules/a", *(f"app/data/{n}" for n in range(9))):
+        write(project / name, name)
+    for path in (project / "app/big.bin", Path.home() / "thesis.md", Path.home() / "papers/one"):
+        write(path, path.name * 50)
+    subprocess.run("git init -q; git add app/main.py", shell=True, check=True)
+
+    def state():
+        return {name: one for name, one in state_of(project, Path.home()).items() if "/.local" not in name}
+
+    before, agent = state(), await make_agent()
+    assert "succeeded" in (await use(command, agent=agent))[0]
+    after = state()
+    await undo(agent)
+    assert state() == before
+    assert "Cannot" not in remarks(agent)
+    await redo(agent)
+    assert state() == after
+    await agent.close()
+    if disks == "two":
+        other.cleanup()
+
+
+async def test_what_has_no_copy_is_put_aside_whole_and_redo_brings_it_back(use, make_agent, project, monkeypatch):
+    monkeypatch.setattr(scanner, "LARGEST_FILE", 100)
+    write(project / "f", "old")
+    agent = await make_agent()
+    await use("seq 500 > big; mkdir -p node_modules/a; echo 1 > node_modules/a/b; echo new > f", agent=agent)
+    after = state_of(project)
+    await undo(agent)
+    aside = aside_of(agent)
+
+    assert [path.name for path in project.iterdir()] == ["f"]
+    assert [(aside / name).read_text()[:4] for name in ("big", "node_modules/a/b", "f")] == ["1\n2\n", "1\n", "new\n"]
+    await redo(agent)
+    assert state_of(project) == after
+
+
+async def test_modes_come_back(use, make_agent, project):
+    write(project / "private/key", "x").chmod(0o600)
+    write(project / "shared/notes", "x").chmod(0o640)
+    for name in ("private", "shared"):
+        (project / name).chmod(0o700)
+    before, agent = state_of(project), await make_agent()
+    await use("rm -r private; chmod -R a+rX shared; mkdir -p locked/in; chmod 500 locked", agent=agent)
+    await undo(agent)
+
+    assert state_of(project) == before
+
+
+async def test_a_folder_moved_in_while_an_approval_waits_stays(make_agent, server, project):
+    def move_in():
+        write(Path.home() / "photos/deep/a.jpg", "mine")
+        time.sleep(0.02)
+        (Path.home() / "photos").rename(project / "photos")
+        time.sleep(0.02)
+        return YES
+
+    server.script(Say("", ["touch a", "touch b"]))
+    await (agent := await make_agent(YES, move_in, mode="ask")).send("go")
+    await undo(agent)
+
+    assert (offered(agent), [path.name for path in project.iterdir()]) == (
+        ["[x] delete  a", "[x] delete  b"],
+        ["photos"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("theirs", "rows"),
+    [
+        (tool("write", path="theirs", content="x"), []),
+        ("echo x > theirs", []),
+        ("echo x > $(echo srieht | rev)", ["[ ] delete  theirs may be someone else's doing"]),
+    ],
+)
+async def test_what_a_second_instance_writes_while_a_command_runs_stays(make_agent, server, project, theirs, rows):
+    calls = {"first": "touch ours; until [ -e ~/go ]; do sleep 0.01; done; rm ~/go", "second": theirs}
+    server.answer = lambda request: Say("done") if request.texts("result") else Say("", [calls[request.turns[-1].text]])
+    first = await make_agent()
+    running = asyncio.create_task(first.send("first"))
+    await until((project / "ours").exists)
+    await (await make_agent()).send("second")
+    (Path.home() / "go").touch()
+    await running
+    await undo(first)
+
+    assert (offered(first), [path.name for path in project.iterdir()]) == (["[x] delete  ours", *rows], ["theirs"])
+
+
+async def test_a_change_during_a_command_that_does_not_name_it_is_marked(use, make_agent):
+    await use("touch $(echo ab | rev)", agent=(agent := await make_agent()))
+    await undo(agent)
+
+    assert (offered(agent), "your own doing" in remarks(agent)) == (["[x] delete  ba *"], True)
+
+
+async def test_undo_acts_where_the_turn_ran(use, make_agent, project, tmp_path):
+    await use("echo 1 > f", agent=(first := await make_agent(session="work")))
+    await first.close()
+    copy = shutil.copytree(project, tmp_path / "copy")
+    await undo(second := await make_agent(session="work", project=copy))
+
+    assert ((project / "f").exists(), (copy / "f").exists()) == (False, True)
+    assert str(project) in remarks(second)
+
+
+async def test_undo_follows_a_project_that_was_renamed(use, make_agent, project):
+    await use("echo 1 > f", agent=(first := await make_agent(session="work")))
+    await first.close()
+    renamed = project.rename(project.with_name("renamed"))
+    await undo(await make_agent(session="work", project=renamed))
+
+    assert (list(renamed.iterdir()), project.exists()) == ([], False)
+
+
+async def test_a_turn_ended_by_kill_9_can_be_undone(make_agent, server, project):
+    for name in ("edited", "deleted", "mine"):
+        write(project / name, "old")
+    server.script(Say("", [tool("write", path="edited", content="new"), "rm deleted; touch made; sleep 100"]))
+    command = [sys.executable, "-m", "tui_agent", "--url", server.url, "--mode", "yolo", "--session", "w", "-p", "go"]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        await until((project / "made").exists)
+        process.kill()
+    await asyncio.sleep(0.6)
+    write(project / "mine", "new")
+    await undo(await make_agent(session="w"))
+
+    assert {path.name: path.read_text() for path in project.iterdir()} == {
+        "edited": "old",
+        "deleted": "old",
+        "mine": "new",
+    }
+
+
+async def test_undo_holds_one_file_in_memory_at_a_time(use, make_agent, project):
+    for n in range(20):
+        write(project / str(n), bytes([n]) * 5_000_000)
+    await use("rm *", agent=(agent := await make_agent()))
+    tracemalloc.start()
+    await undo(agent)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    assert (len(list(project.iterdir())), peak < 20_000_000) == (20, True)
+
+
+async def test_a_turn_stored_in_version_1_can_be_undone(make_agent, configure, project):
+    folder = FOLDERS.user_state_path / "snapshots/old-0"
+    subprocess.run(["git", "init", "-q", "--bare", folder], check=True)
+
+    def stored(text):
+        done = subprocess.run(
+            ["git", "-C", folder, "hash-object", "-w", "--stdin"], input=text, capture_output=True, text=True
+        )
+        return f"100644 {done.stdout.strip()}"
+
+    write(project / "config.ini", "81")
+    write(project / "made/deep/f", "x")
+    write(project / "empty/f", "x")
+    changes = {
+        "config.ini": (stored("80"), stored("81")),
+        "made/deep/f": ("", stored("x")),
+        "empty/f": ("", stored("x")),
+    }
+    changes["gone/a%20b"] = stored("y"), ""
+    lines = SAMPLE.read_text().replace("/home/me/shop", str(project)).splitlines()[:7]
+    checkpoint = {"store": "old-0", "not_covered": [], "empty_folders": ["empty/"], "problem": "", "type": "checkpoint"}
+    checkpoint["changes"] = {name: {"old": old, "new": new} for name, (old, new) in changes.items()}
+    path = write(configure().sessions_dir / "old.jsonl", "\n".join([*lines, json.dumps(checkpoint), ""]))
+    await undo(await make_agent(session="old"))
+
+    assert sorted(str(one.relative_to(project)) for one in project.rglob("*")) == [
+        "config.ini",
+        "empty",
+        "gone",
+        "gone/a b",
+    ]
+    assert ((project / "config.ini").read_text(), json.loads(path.read_text().split("\n")[0])["version"]) == ("80", 2)
+
+
+async def test_what_was_put_aside_goes_after_14_days(use):
+    old, recent = (write(FOLDERS.user_state_path / f"undone/{name}/f", "").parent for name in ("old", "recent"))
+    for folder, days in ((old, 15), (recent, 13)):
+        os.utime(folder, (0, time.time() - days * store.DAY))
+    await use("true")
+
+    assert (old.exists(), recent.exists()) == (False, True)
 
 
 async def test_an_interrupted_turn_can_be_undone(make_agent, server, project):
     server.script(Say("", ["touch f; sleep 100"]))
-    agent = make_agent()
+    agent = await make_agent()
     turn = asyncio.create_task(agent.send("go"))
     while not (project / "f").exists():
         await asyncio.sleep(0.01)
@@ -148,7 +386,7 @@ async def test_two_instances_do_not_harm_each_other(make_agent, server, project)
         return Say("", [tool("write", path=name, content="x")]) if request.turns[-1].kind == "user" else Say("done")
 
     server.answer = answer
-    first, second = make_agent(), make_agent()
+    first, second = await make_agent(), await make_agent()
     for turn in range(3):
         await asyncio.gather(first.send(f"a{turn}"), second.send(f"b{turn}"))
     await second.close()
@@ -160,15 +398,15 @@ async def test_two_instances_do_not_harm_each_other(make_agent, server, project)
 
 async def test_snapshots_stay_off_in_a_home_folder(use, make_agent, project, monkeypatch):
     monkeypatch.setenv("HOME", str(project))
-    await use("true", agent=(agent := make_agent()))
+    await use("true", agent=(agent := await make_agent()))
 
     assert "home or root folder" in agent.user.saw(Notice)[0].text
-    assert not snapshots.stores_root().exists()
+    assert not (FOLDERS.user_state_path / "snapshots").exists()
 
 
 async def test_old_stores_are_deleted(use):
-    old = write(snapshots.stores_root() / "old/HEAD", "").parent
-    os.utime(old, (0, time.time() - (snapshots.KEPT_DAYS + 1) * snapshots.DAY))
+    old = write((FOLDERS.user_state_path / "snapshots") / "old/HEAD", "").parent
+    os.utime(old, (0, time.time() - (store.KEPT_DAYS + 1) * store.DAY))
     await use("true")
 
     assert not old.exists()
@@ -190,7 +428,7 @@ async def test_tools_and_commands_on_one_file_add_up(use, make_agent, project, c
         return {path.name: path.read_text() for path in project.iterdir()}
 
     write(project / "f", "old")
-    await use(*calls, agent=(agent := make_agent()))
+    await use(*calls, agent=(agent := await make_agent()))
     await undo(agent)
     assert files() == {"f": "old"}
     await redo(agent)
@@ -208,7 +446,7 @@ async def test_the_users_edit_in_mid_turn_survives_the_agents_later_edit_and_a_r
 
     write(project / "notes", "one\n")
     server.script(Say("", ["sleep 100 &"]), Say("", [tool("edit", path="notes", old="one", new="two")]), "done")
-    server.answer, agent = answer, make_agent()
+    server.answer, agent = answer, await make_agent()
     await agent.send("go")
     await undo(agent)
 
@@ -216,21 +454,21 @@ async def test_the_users_edit_in_mid_turn_survives_the_agents_later_edit_and_a_r
 
 
 async def test_an_edit_made_while_the_turn_was_paused_survives(make_agent, server, project):
-    path, agent = write(project / "f", "a b"), make_agent(max_iter=1)
+    path, agent = write(project / "f", "a b"), await make_agent(max_iter=1)
     server.script(*(Say("", [command]) for command in ("printf 'A b' > f", "printf ' more' >> f")))
     await agent.send("go")
     path.write_text("A b mine")
-    await agent.go_on()
+    await agent.send(None)
     await undo(agent)
 
     assert path.read_text() == "A b mine"
 
 
 async def test_undo_does_not_bring_back_what_the_user_dropped(make_agent, server):
-    agent = make_agent()
+    agent = await make_agent()
     for text in ("a secret", "next"):
         await agent.send(text)
-    agent.conversation.steer(0, "dropped")
+    agent.steer(0, "dropped")
     await undo(agent)
     await agent.send("more")
 
@@ -242,30 +480,19 @@ async def test_a_file_that_git_tracks_is_covered_though_it_is_ignored(use, make_
     for name in (".tracked", ".ignored", "node_modules/tracked"):
         write(project / name, "old\n")
     subprocess.run("git init -q && git add -f .tracked node_modules", shell=True, check=True)
-    agent = make_agent()
+    agent = await make_agent()
     await use("echo new | tee .tracked node_modules/tracked", agent=agent)
     await undo(agent)
 
     assert [(project / name).read_text() for name in (".tracked", "node_modules/tracked")] == ["old\n"] * 2
 
 
-async def test_only_ignored_files_that_changed_are_named_as_not_covered(use, make_agent, project):
-    write(project / ".gitignore", "*.log\n")
-    write(project / "quiet.log", "")
-    await asyncio.sleep(0.05)
-    agent = make_agent()
-    await use("touch busy.log", agent=agent)
-    await undo(agent)
-
-    assert agent.user.asked[-1].subject.endswith(": busy.log")
-
-
 async def test_a_change_of_mode_shows_in_the_diff(use, make_agent, project):
     write(project / "run.sh", "").chmod(0o644)
-    agent = make_agent()
+    agent = await make_agent()
     await use("chmod 755 run.sh", agent=agent)
 
-    assert "Mode 644 became 755" in (await undoing.session_diffs(agent.session.entries, project))[0]
+    assert "Mode 644 became 755" in (await agent.diffs())[0].text
 
 
 @pytest.mark.parametrize("ignored", ["build", ""])
@@ -273,7 +500,7 @@ async def test_a_folder_that_became_a_link_costs_no_other_file_its_undo(use, mak
     write(project / ".gitignore", ignored)
     write(project / "build/kept", "x")
     subprocess.run("git init -q && git add -f build", shell=True, check=True)
-    agent = make_agent()
+    agent = await make_agent()
     await use("mv build ../elsewhere; ln -s ../elsewhere build", agent=agent)
     await use("touch new", agent=agent)
     await undo(agent)
@@ -284,13 +511,13 @@ async def test_a_folder_that_became_a_link_costs_no_other_file_its_undo(use, mak
 async def test_a_look_during_a_command_sees_its_work_and_a_failed_one_does_no_harm(
     use, make_agent, project, monkeypatch
 ):
-    agent = make_agent()
+    agent = await make_agent()
     running = asyncio.create_task(use("touch a; until [ -e go ]; do sleep 0.01; done", agent=agent))
     await until((project / "a").exists)
-    assert list((await agent.bench.tracker.so_far()).changes) == ["a"]
+    assert [one.name for one in await agent.diffs()] == ["a"]
     with monkeypatch.context() as patch, pytest.raises(AgentError, match="just now"):
-        patch.setattr(snapshots, "MOST_FILES", -1)
-        await agent.bench.tracker.so_far()
+        patch.setattr(scanner, "MOST_FILES", -1)
+        await agent.diffs()
     (project / "go").touch()
     await running
     await undo(agent)
@@ -299,19 +526,20 @@ async def test_a_look_during_a_command_sees_its_work_and_a_failed_one_does_no_ha
 
 
 async def test_a_turn_that_was_killed_in_a_call_and_then_finished_says_what_is_not_covered(make_agent, server):
-    killed = make_agent(session="work")
+    killed = await make_agent(session="work")
     killed.session.append(User("go"), Reply(calls=(Call("c", "bash", "{}"),)))
     killed.session.close()
     server.script(Say("", ["touch after"]))
-    agent = make_agent(session="work")
-    await agent.go_on()
+    agent = await make_agent(session="work")
+    await agent.send(None)
     await undo(agent)
 
-    assert "delete  after\nFiles were not covered: the agent was killed" in agent.user.asked[-1].subject
+    assert offered(agent) == ["[x] delete  after"]
+    assert "Files were not covered: the agent was killed" in remarks(agent)
 
 
 async def test_undoing_the_only_turn_empties_the_meter(use, make_agent):
-    agent = make_agent()
+    agent = await make_agent()
     await use("true", agent=agent)
     await undo(agent)
 

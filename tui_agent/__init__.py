@@ -1,6 +1,6 @@
 """A full-screen terminal agent for any model server, local ones first."""
 
-from tui_agent.api import open_screen, run, tool
+from tui_agent.api import open_agent, open_screen, run, tool
 from tui_agent.base.errors import AgentError
 
-__all__ = ["AgentError", "open_screen", "run", "tool"]
+__all__ = ["AgentError", "open_agent", "open_screen", "run", "tool"]

@@ -1,12 +1,16 @@
 """The agent from a script. Options are named as on the command line, and config.toml and the variables apply."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import AsyncIterator, Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tui_agent.base.settings import Settings, ToolMaker
+from tui_agent.base.settings import ToolMaker
 from tui_agent.config.resolve import load_settings
+
+if TYPE_CHECKING:
+    from tui_agent.headless.stream import Approver, StreamingAgent
 
 
 def tool(function: Callable[[Any], object], *, ask: bool = True) -> ToolMaker:
@@ -20,14 +24,25 @@ def run(prompt: str, *, custom_tools: Iterable[ToolMaker] = (), **options: Any) 
     """Runs one turn as -p does, and returns the answer. Raises `AgentError` if there is none."""
     from tui_agent.headless.run import Headless
 
-    return asyncio.run(Headless(_settings(custom_tools, options)).answer(prompt))
+    settings = load_settings(custom_tools=tuple(custom_tools), is_one_shot=True, **options)
+    return asyncio.run(Headless(settings).answer(prompt))
+
+
+@contextlib.asynccontextmanager
+async def open_agent(
+    *, approve: "Approver | None" = None, custom_tools: Iterable[ToolMaker] = (), **options: Any
+) -> AsyncIterator["StreamingAgent"]:
+    """One session, which prints nothing. Without `approve`, whatever needs approval is declined."""
+    from tui_agent.headless.stream import StreamingAgent
+
+    agent = await StreamingAgent.open(
+        load_settings(custom_tools=tuple(custom_tools), is_one_shot=True, **options), approve
+    )
+    async with contextlib.aclosing(agent):
+        yield agent
 
 
 def open_screen(prompt: str = "", *, custom_tools: Iterable[ToolMaker] = (), **options: Any) -> None:
     from tui_agent.ui.launch import run_screen
 
-    run_screen(_settings(custom_tools, options), prompt)
-
-
-def _settings(custom_tools: Iterable[ToolMaker], options: dict[str, Any]) -> Settings:
-    return load_settings(custom_tools=tuple(custom_tools), **options)
+    run_screen(load_settings(custom_tools=tuple(custom_tools), **options), prompt)

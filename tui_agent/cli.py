@@ -9,8 +9,9 @@ from typing import NoReturn
 from tui_agent.base import collector
 from tui_agent.base.debug import crash_report, start_log
 from tui_agent.base.errors import AgentError, UsageError
+from tui_agent.base.files import read_text
 from tui_agent.base.settings import APIS, DEFAULT_LOCAL_MODEL, DEFAULT_TOOLS, MODES
-from tui_agent.base.storage import FOLDERS, read_text
+from tui_agent.base.storage import FOLDERS
 from tui_agent.base.text import visible
 from tui_agent.base.version import VERSION
 from tui_agent.config.resolve import load_settings
@@ -53,7 +54,7 @@ def parser() -> Parser:
 
     add = root.add_argument_group("what it may do").add_argument
     add("--mode", help=f"{', '.join(MODES)}; ask by default")
-    add("--allow", action="append", metavar="'WORDS'", help="commands that run unasked, or edit:FOLDER")
+    add("--allow", action="append", metavar="'WORDS'", help="commands that run unasked, or edit:FOLDER, or read:PATH")
     add("--max-iter", metavar="N", help="tool rounds in a turn; 50 [AGENT_MAX_ITER]")
     add("--tools", metavar="A,B", help=f"default: {','.join(DEFAULT_TOOLS)}")
     add("--system", metavar="FILE", type=Path, help="the system prompt")
@@ -90,7 +91,7 @@ def run(arguments: list[str]) -> int:
     wants_doctor, with_trial = options.pop("doctor"), options.pop("try")
     if with_trial and not wants_doctor:
         raise UsageError("--try needs --doctor.")
-    settings = load_settings(**options)
+    settings = load_settings(is_one_shot=is_headless, **options)
     if wants_doctor:
         import asyncio
 

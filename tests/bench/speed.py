@@ -81,7 +81,7 @@ async def replies():
 
 
 def store(name, messages):
-    session = Session(Settings().sessions_dir, name, Path.cwd())
+    session = Session(Settings().sessions_dir, name, str(Path.cwd()))
     pairs = (
         (User(f"question {n} of {name}?"), Reply(f"**Answer** {n}. " + "Some words. " * 30))
         for n in range(messages // 2)

@@ -13,15 +13,17 @@ from tests.support.front_end import NO, Recorder
 from tests.support.long_task import LongTask
 from tests.support.server import Say, call, tool
 from tests.support.system import write
-from tui_agent.agent import Agent
+from tui_agent.agent.agent import Agent
 from tui_agent.base.events import ContextUsed, Requesting
+from tui_agent.base.project import Tenancy
 from tui_agent.config.resolve import load_settings
 from tui_agent.context.knowledge.memory import Memories
+from tui_agent.workspace.workspace import Workspace
 
 
 async def work(url, *prompts, **options):
     user = Recorder([NO] * 100)
-    agent = Agent(load_settings(**{"url": url, "mode": "yolo", "max_iter": 999} | options), user)
+    agent = await Agent.open(load_settings(**{"url": url, "mode": "yolo", "max_iter": 999} | options), user)
     for prompt in prompts:
         await agent.send(prompt)
     await agent.close()
@@ -73,13 +75,15 @@ async def code_mode():
 async def recall():
     labelled = tomllib.loads(Path(__file__).with_name("recall_set.toml").read_text())
     with scratch():
-        memories = Memories(Path.cwd())
+        memories = Memories(Workspace(Tenancy(str(Path.cwd()), "logs", "journal", "state"), print))
         ids = {
-            memories.save(fact, is_users=False, origin="", files=(), old=None): name
+            await memories.save(fact, is_users=False, origin="", files=(), old=None): name
             for name, fact in labelled["facts"].items()
         }
         for half, messages in (("tuning", labelled["messages"][::2]), ("held-out", labelled["messages"][1::2])):
-            found = [({ids[one.id] for one in memories.recall(text, ())}, set(wanted)) for text, *wanted in messages]
+            found = [
+                ({ids[one.id] for one in await memories.recall(text, ())}, set(wanted)) for text, *wanted in messages
+            ]
             hits, wanted = sum(len(got & want) for got, want in found), sum(len(want) for _, want in found)
             wrong = sum(bool(got - want) for got, want in found)
             report(
@@ -90,11 +94,11 @@ async def recall():
             sorted(set(" ".join(labelled["facts"].values()).split())) + [f"w{n}" for n in range(3000)],
         )
         for _ in range(10_000):
-            memories.save(" ".join(rng.choices(words, k=12)), is_users=False, origin="", files=(), old=None)
+            await memories.save(" ".join(rng.choices(words, k=12)), is_users=False, origin="", files=(), old=None)
         times = []
         for text, *_ in labelled["messages"]:
             started = time.perf_counter()
-            memories.recall(text, ())
+            await memories.recall(text, ())
             times.append((time.perf_counter() - started) * 1000)
         report("Recall among 10,000 memories", f"median {median(times):.1f} ms, worst {max(times):.1f} ms")
 
@@ -106,7 +110,7 @@ async def meter():
     rng = random.Random(1)
     samples = {
         "prose": (CHECKOUT / "docs/context.md").read_text()[:2500],
-        "code": (CHECKOUT / "tui_agent/workspace/command.py").read_text()[:2500],
+        "code": (CHECKOUT / "tui_agent/workspace/commands/command.py").read_text()[:2500],
         "numbers": "\n".join(f"{n},{rng.random():.5f},{rng.randrange(99_999)}" for n in range(60)),
     }
     for name, text in samples.items():
@@ -114,7 +118,7 @@ async def meter():
             agent, user = await work(url, "Say hi.", f"{text}\n\nSay only: ok", max_iter=1, mode="ask")
             last_request = max(n for n, event in enumerate(user.events) if isinstance(event, Requesting))
             shown = [event for event in user.events[:last_request] if isinstance(event, ContextUsed)][-1].tokens
-            served = [one for one in agent.session.messages if one.type == "reply"][-1].usage.input
+            served = [one for one in agent.messages if one.type == "reply"][-1].usage.input
             report(f"The meter on {name}", f"{shown:,} against {served:,} ({shown / served - 1:+.1%})")
     return None
 

@@ -16,7 +16,7 @@ needs_vocabulary = pytest.mark.skipif(
 
 async def test_the_total_is_the_servers_count_plus_an_estimate_of_the_rest(make_agent, server):
     server.count_tokens = lambda _: 5000
-    agent = make_agent()
+    agent = await make_agent()
     await agent.send("go")
     assert (agent.conversation.used.tokens, agent.conversation.used.estimated) == (5010, False)
     agent.conversation.record(User("some words " * 100))
@@ -29,7 +29,7 @@ async def test_the_total_is_the_servers_count_plus_an_estimate_of_the_rest(make_
 async def test_a_server_that_counts_nothing_still_moves_the_meter(make_agent, server):
     server.count_tokens = lambda _: 0
     server.script(run("seq 500"))
-    agent = make_agent()
+    agent = await make_agent()
     before = agent.conversation.used.tokens
     await agent.send("go")
 
@@ -39,12 +39,12 @@ async def test_a_server_that_counts_nothing_still_moves_the_meter(make_agent, se
 
 async def test_the_estimate_learns_from_the_servers_counts(make_agent, server):
     server.count_tokens = lambda request: len(request.raw) // 3
-    agent = make_agent()
+    agent = await make_agent()
     for _ in range(4):
         await agent.send("some plain words " * 300)
     agent.conversation.record(User("some plain words " * 3000))
     predicted = agent.conversation.used.tokens
-    await agent.go_on()
+    await agent.send(None)
 
     assert predicted == pytest.approx(len(server.last.raw) // 3, rel=0.07)
 
@@ -52,7 +52,7 @@ async def test_the_estimate_learns_from_the_servers_counts(make_agent, server):
 async def test_cost_and_cache_share_where_they_are_known(make_agent, server):
     server.pages["/v1/models"] = {"data": [{"id": "claude-sonnet-4-5"}]}
     server.count_tokens = lambda _: 100_001
-    agent = make_agent(api="anthropic")
+    agent = await make_agent(api="anthropic")
     await agent.send("go")
     spent = agent.conversation.used.spent
 
@@ -79,7 +79,7 @@ async def test_tiktoken_survives_awkward_text():
 @needs_vocabulary
 async def test_tiktoken_counts_for_a_server_that_does_not(make_agent, server):
     server.count_tokens = lambda _: 0
-    agent = make_agent()
+    agent = await make_agent()
     await agent.send("hello" + " world" * 999)
 
     await until(lambda: agent.conversation.tally.of(agent.session.messages[0]) == 1006)
@@ -87,10 +87,10 @@ async def test_tiktoken_counts_for_a_server_that_does_not(make_agent, server):
 
 async def test_rebuilding_the_view_teaches_the_estimate_nothing_new(make_agent, server):
     server.count_tokens = lambda request: len(request.raw) // 3
-    agent = make_agent()
+    agent = await make_agent()
     for _ in range(2):
         await agent.send("some plain words " * 50)
     before = agent.conversation.tally.of(sample := User("more words " * 1000))
-    agent.conversation.rebuild()
+    agent.conversation._rebuild()
 
     assert agent.conversation.tally.of(sample) == before

@@ -5,7 +5,6 @@ import pytest
 from tests.support.front_end import NO
 from tests.support.server import tool
 from tests.support.system import write, write_config
-from tui_agent.base.errors import UsageError
 from tui_agent.base.events import Notice
 
 
@@ -13,11 +12,11 @@ def skill(root, name, front, body="THE BODY"):
     return write(root / name / "SKILL.md", f"---\nname: {name}\n{front}\n---\n{body}")
 
 
-async def test_the_first_request_is_under_2700_bytes(make_agent, server):
-    await make_agent().send("hello")
+async def test_the_first_request_is_under_3300_bytes(make_agent, server):
+    await (await make_agent()).send("hello")
 
-    assert len(server.last.body["tools"]) == 6
-    assert len(server.last.raw) < 2700
+    assert len(server.last.body["tools"]) == 7
+    assert len(server.last.raw) < 3300
 
 
 async def test_agents_md_from_the_user_then_the_root_down(make_agent, server, project):
@@ -27,7 +26,7 @@ async def test_agents_md_from_the_user_then_the_root_down(make_agent, server, pr
     write(project / "agents.md", "\ufeffROOT\r\n")
     write(project / "CLAUDE.md", "SHADOWED")
     write(project / "sub/CLAUDE.md", "NEAREST")
-    await make_agent(project=project / "sub").send("go")
+    await (await make_agent(project=project / "sub")).send("go")
 
     assert [line for line in server.last.texts("system")[0].split("\n") if line.isupper()] == [
         "MINE",
@@ -36,18 +35,10 @@ async def test_agents_md_from_the_user_then_the_root_down(make_agent, server, pr
     ]
 
 
-@pytest.mark.parametrize("target", [".ssh/id_rsa", ".local/state/tui-agent/other.json"])
-async def test_a_link_cannot_put_a_secret_in_the_instructions(make_agent, project, target):
-    (project / "AGENTS.md").symlink_to(write(Path.home() / target, "secret"))
-
-    with pytest.raises(UsageError, match="may hold secrets"):
-        make_agent()
-
-
 async def test_bare_has_no_instructions_or_skills(make_agent, server, project):
     write(project / "AGENTS.md", "RULES")
     skill(project / ".agents/skills", "deploy", "description: Ships it")
-    await make_agent(bare=True).send("go")
+    await (await make_agent(bare=True)).send("go")
 
     assert not server.last.texts("system")
 
@@ -55,7 +46,7 @@ async def test_bare_has_no_instructions_or_skills(make_agent, server, project):
 async def test_only_a_skills_name_description_and_path_are_sent_until_it_is_used(make_agent, server, project):
     skill(Path.home() / ".claude/skills", "deploy", "description: The user's")
     path = skill(project / ".agents/skills", "deploy", "description: Use when: shipping #1,\n  or for:")
-    agent = make_agent()
+    agent = await make_agent()
     await agent.send("go")
     assert f"- deploy: Use when: shipping #1, or for: ({path})" in server.last.texts("system")[0]
     assert b"THE BODY" not in server.last.raw
@@ -68,7 +59,7 @@ async def test_a_skill_can_be_read_unasked_and_grants_nothing(use, make_agent):
     path = skill(
         Path.home() / ".agents/skills", "other", "description: >\n  Two\n  lines\nallowed-tools: Bash(touch:*)"
     )
-    read, touched = await use(tool("read", path=str(path)), "touch x", agent=make_agent(NO, mode="ask"))
+    read, touched = await use(tool("read", path=str(path)), "touch x", agent=await make_agent(NO, mode="ask"))
 
     assert ("THE BODY" in read, "declined" in touched) == (True, True)
 
@@ -79,9 +70,9 @@ async def test_a_skill_can_be_read_unasked_and_grants_nothing(use, make_agent):
 async def test_a_malformed_skill_is_named_and_skipped(make_agent, project, content):
     path = write(project / ".agents/skills/bad/SKILL.md", content)
     write(project / ".agents/skills/good/skill.md", "\ufeff\r\n---\r\nDescription: Fine\r\n---\r\nBody")
-    agent = make_agent()
+    agent = await make_agent()
 
-    assert list(agent.bench.skills) == ["good"]
+    assert list(agent.skills) == ["good"]
     assert str(path) in agent.user.saw(Notice)[0].text
 
 

@@ -15,9 +15,14 @@ ASKS = "Why do the integration tests hang?"
 
 
 @pytest.fixture
+async def memories(make_agent):
+    return Memories((await make_agent()).workspace)
+
+
+@pytest.fixture
 def recalled(make_agent, server):
     async def ask(text=ASKS, agent=None, **options):
-        await (agent or make_agent(**options)).send(text)
+        await (agent or await make_agent(**options)).send(text)
         return server.last.texts("user")[-1].removeprefix(text)
 
     return ask
@@ -25,7 +30,7 @@ def recalled(make_agent, server):
 
 async def test_a_relevant_memory_is_attached_dated_once_a_session(use, recalled, make_agent):
     await use(tool("remember", fact=FACT))
-    agent = make_agent()
+    agent = await make_agent()
 
     assert await recalled("Rename the login button", agent) == ""
     assert f"#1 ({time.strftime('%Y-%m-%d')}) {FACT}" in await recalled(agent=agent)
@@ -42,21 +47,21 @@ async def test_only_the_users_own_memories_cross_projects(use, recalled, tmp_pat
 
 @pytest.mark.parametrize("mode", ["ask", "auto"])
 async def test_saving_is_approved(use, make_agent, mode):
-    await use(tool("remember", fact=FACT), agent=(agent := make_agent(NO, mode=mode)))
+    await use(tool("remember", fact=FACT), agent=(agent := await make_agent(NO, mode=mode)))
 
     assert (agent.user.asked[0].subject, memory_file().exists()) == (FACT, False)
 
 
-async def test_a_repeat_strengthens_a_correction_replaces_and_a_neighbour_stays(use, project):
+async def test_a_repeat_strengthens_a_correction_replaces_and_a_neighbour_stays(use, memories):
     await use(tool("remember", fact=FACT), tool("remember", fact="integration tests need a Postgres container."))
-    assert [(one.id, one.strength) for one in Memories(project).all()] == [(1, 2)]
+    assert [(one.id, one.strength) for one in memories.all()] == [(1, 2)]
     *_, missing = await use(
         tool("remember", fact="The integration tests need the redis container"),
         tool("remember", fact="The integration tests use SQLite", replaces=1),
         tool("remember", fact="x", replaces=9),
     )
 
-    assert [(one.id, one.fact.split()[-1], one.strength) for one in Memories(project).all()] == [
+    assert [(one.id, one.fact.split()[-1], one.strength) for one in memories.all()] == [
         (1, "SQLite", 1),
         (2, "container", 1),
     ]
@@ -72,12 +77,12 @@ async def test_a_memory_whose_file_changed_is_marked(use, recalled, project):
     assert "possibly stale, as compose.yml changed" in await recalled()
 
 
-async def test_unused_memories_fade_and_confirmed_ones_last(use, project, monkeypatch):
+async def test_unused_memories_fade_and_confirmed_ones_last(use, memories, monkeypatch):
     await use(*[tool("remember", fact=FACT)] * 3, tool("remember", fact="Integration tests are slow on Fridays"))
     later = time.time() + 200 * memory.DAY
     monkeypatch.setattr(memory.time, "time", lambda: later)
 
-    assert [one.fact for one in Memories(project).relevant(ASKS)] == [FACT]
+    assert [one.fact for one in memories.relevant(ASKS)] == [FACT]
 
 
 async def test_recall_keeps_to_its_budget_and_takes_any_text(use, recalled):
@@ -86,9 +91,9 @@ async def test_recall_keeps_to_its_budget_and_takes_any_text(use, recalled):
     assert 0 < estimate(await recalled(ASKS + " \" OR * NEAR( '; DROP -- ^")) < 220
 
 
-async def test_a_forgotten_memory_leaves_no_trace(use, project):
+async def test_a_forgotten_memory_leaves_no_trace(use, memories):
     await use(tool("remember", fact="The password is zanzibar"))
-    Memories(project).forget(Memories(project).all()[0])
+    memories.forget(memories.all()[0])
 
     assert b"zanzibar" not in memory_file().read_bytes()
 
@@ -100,7 +105,7 @@ async def test_a_forgotten_memory_leaves_no_trace(use, project):
         ("Always squash commits", "Never squash commits"),
     ],
 )
-async def test_a_changed_number_or_a_negation_is_a_correction(use, project, old, new):
+async def test_a_changed_number_or_a_negation_is_a_correction(use, memories, old, new):
     await use(tool("remember", fact=old), tool("remember", fact=new))
 
-    assert [(one.fact, one.strength) for one in Memories(project).all()] == [(new, 1)]
+    assert [(one.fact, one.strength) for one in memories.all()] == [(new, 1)]

@@ -99,12 +99,12 @@ async def test_a_file_that_will_not_load_gives_the_servers_reason(make_agent, pr
     put_on_path(monkeypatch, tmp_path, "#!/bin/sh\necho 'error: invalid magic'; exit 1")
 
     with pytest.raises(AgentError, match="invalid magic"):
-        await make_agent(url=None, local=str(write(project / "m.gguf", "junk"))).connect()
+        await (await make_agent(url=None, local=str(write(project / "m.gguf", "junk")))).connect()
 
 
 async def test_a_server_that_dies_later_is_not_blamed_on_the_url(make_agent, project, tmp_path, monkeypatch):
     put_on_path(monkeypatch, tmp_path, SCRIPTED_LLAMA_SERVER)
-    agent = make_agent(url=None, local=str(write(project / "m.gguf", "GGUF")))
+    agent = await make_agent(url=None, local=str(write(project / "m.gguf", "GGUF")))
     await agent.connect()
     (pid,) = await pids_in(project / "pids", 1)
     os.kill(pid, signal.SIGKILL)
@@ -117,7 +117,7 @@ async def test_a_server_that_dies_later_is_not_blamed_on_the_url(make_agent, pro
 @pytest.mark.parametrize("variable", ["XDG_CACHE_HOME", "XDG_STATE_HOME"])
 async def test_a_folder_that_cannot_be_written_names_the_way_out(make_agent, hub, monkeypatch, tmp_path, variable):
     put_on_path(monkeypatch, tmp_path, SCRIPTED_LLAMA_SERVER)
-    agent = make_agent(YES, url=None, local="maker/model")
+    agent = await make_agent(YES, url=None, local="maker/model")
     monkeypatch.setenv(variable, str(write(tmp_path / "a file", "")))
 
     with pytest.raises(AgentError, match=variable):

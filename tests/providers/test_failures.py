@@ -27,7 +27,7 @@ from tui_agent.providers.failures import ContextOverflow, failure
 )
 async def test_a_passing_failure_is_retried_visibly(make_agent, server, api, error):
     server.script(error, "Hello")
-    agent = make_agent(api=api)
+    agent = await make_agent(api=api)
 
     assert (await agent.send("go")).text == "Hello"
     assert len(agent.user.saw(Retrying)) == 1
@@ -51,7 +51,7 @@ async def test_a_lasting_failure_stops_at_once(make_agent, server, error):
     server.script(error)
 
     with pytest.raises(AgentError):
-        await make_agent().send("go")
+        await (await make_agent()).send("go")
     assert len(server.requests) == 1
 
 
@@ -59,12 +59,12 @@ async def test_retries_run_out(make_agent, server):
     server.answer = lambda _: Raw(b"down", 500)
 
     with pytest.raises(AgentError, match=r"down\. Gave up after 6 tries"):
-        await make_agent().send("go")
+        await (await make_agent()).send("go")
 
 
 async def test_retry_after_is_obeyed_and_an_interruption_ends_the_wait(make_agent, server):
     server.script(Raw(b"", 429, {"retry-after": "100"}))
-    agent = make_agent()
+    agent = await make_agent()
     turn = asyncio.create_task(agent.send("go"))
     (retrying,) = await until(lambda: agent.user.saw(Retrying))
     turn.cancel()
@@ -150,7 +150,7 @@ def responses_filter(events):
 )
 async def test_a_declined_reply_ends_the_turn_with_its_reason(make_agent, server, project, api, spoil, reason):
     server.script(sse(*spoil(list(server.events(api, [], Say("So", ["touch x"]))))))
-    agent = make_agent(api=api)
+    agent = await make_agent(api=api)
 
     with pytest.raises(AgentError, match=f"declined to answer: .*{reason}"):
         await agent.send("go")
@@ -163,7 +163,7 @@ async def test_a_declined_reply_ends_the_turn_with_its_reason(make_agent, server
 )
 async def test_a_filtered_prompt_is_neither_a_bad_key_nor_an_overflow(make_agent, server, error):
     server.script("ok", error)
-    agent = make_agent()
+    agent = await make_agent()
     await agent.send("words " * 2000)
 
     with pytest.raises(AgentError, match="declined to answer"):
@@ -182,6 +182,6 @@ async def test_a_redirect_takes_nothing_to_another_host(make_agent, server, api)
         server.script(Raw(b"", 307, {"location": f"{other.url}/messages"}))
 
         with pytest.raises(AgentError, match="redirects to"):
-            await make_agent(api=api, key="secret", model="mock").send("go")
+            await (await make_agent(api=api, key="secret", model="mock")).send("go")
         assert not other.requests
         assert not other.seen_headers

@@ -40,7 +40,7 @@ def lessons_file():
 
 async def requests_of_a_new_run(make_agent, server, **options):
     before = len(server.requests)
-    await make_agent(**options).send("go")
+    await (await make_agent(**options)).send("go")
     return server.requests[before:]
 
 
@@ -114,8 +114,9 @@ async def test_a_refusal_is_worked_around_and_not_met_again(make_agent, server, 
     ],
 )
 async def test_effort_can_be_changed_on_a_live_connection(make_agent, server, api, effort, sent):
-    agent = make_agent(api=api, effort="medium")
-    model = await agent.connect()
+    agent = await make_agent(api=api, effort="medium")
+    await agent.connect()
+    model = agent.link.model
     await agent.send("go")
     model.set_effort(effort)
     await agent.send("again")
@@ -143,7 +144,7 @@ async def test_the_user_is_told_once_a_run_of_an_effort_that_they_do_not_get(mak
     server.refuse(no_level("max"))
     for _ in range(2):
         server.script(run("true"))
-        agent = make_agent(effort="max")
+        agent = await make_agent(effort="max")
         await agent.send("go")
 
         assert notices(agent) == ["This model does not take the effort max, so it gets the nearest that it does."]
@@ -158,7 +159,7 @@ async def test_the_user_is_told_once_a_run_of_an_effort_that_they_do_not_get(mak
 )
 async def test_a_gateway_gets_the_history_that_its_model_needs(make_agent, server, rule, wanted):
     server.script(run("true"), refusal(rule))
-    agent = make_agent(max_iter=1)
+    agent = await make_agent(max_iter=1)
     await agent.send("go")
     await agent.send("more")
 
@@ -169,12 +170,12 @@ async def test_reasoning_that_may_not_come_back_is_left_out(make_agent, server):
     server.script(Say("", ["true"], reasoning="Hmm."))
     server.refuse({b"Hmm.": refusal("'messages.2': property 'reasoning_content' is unsupported")})
 
-    assert (await make_agent().send("go")).text == "done"
+    assert (await (await make_agent()).send("go")).text == "done"
 
 
 async def test_a_workaround_that_did_not_help_is_taken_back(make_agent, server):
     server.script(*NO_COUNTS.values(), refusal("no"))
-    agent = make_agent()
+    agent = await make_agent()
     with pytest.raises(AgentError):
         await agent.send("go")
     await agent.send("go")
@@ -185,7 +186,7 @@ async def test_a_workaround_that_did_not_help_is_taken_back(make_agent, server):
 
 async def test_a_passing_failure_teaches_nothing(make_agent, server):
     server.script(refusal("the reasoning_effort router timed out", 503))
-    agent = make_agent(effort="high")
+    agent = await make_agent(effort="high")
     await agent.send("go")
 
     assert (server.last.body["reasoning_effort"], len(agent.user.saw(Retrying))) == ("high", 1)
@@ -208,7 +209,7 @@ async def test_a_doubtful_or_costly_lesson_lasts_only_for_the_run(make_agent, se
 @pytest.mark.parametrize("change", ["another model", "another window", "a day later", "a failure"])
 async def test_a_lesson_is_dropped_when_it_may_be_stale(make_agent, server, change):
     server.script(*NO_COUNTS.values())
-    await make_agent().send("go")
+    await (await make_agent()).send("go")
     if change == "another model":
         server.pages["/v1/models"]["data"][0]["id"] = "other"
     elif change == "another window":
@@ -220,17 +221,17 @@ async def test_a_lesson_is_dropped_when_it_may_be_stale(make_agent, server, chan
     else:
         server.script(refusal("no"))
         with pytest.raises(AgentError):
-            await make_agent().send("go")
-    await make_agent().send("go")
+            await (await make_agent()).send("go")
+    await (await make_agent()).send("go")
 
     assert "stream_options" in server.last.body
 
 
 async def test_an_upgraded_ollama_is_asked_again(make_agent, server):
     server.script(Raw({"error": 'invalid think value: "max"'}, 400))
-    await make_agent(api="ollama", effort="max").send("go")
+    await (await make_agent(api="ollama", effort="max")).send("go")
     server.pages["/api/version"] = {"version": "9.0.0"}
-    await make_agent(effort="max").send("go")
+    await (await make_agent(effort="max")).send("go")
 
     assert server.last.body["think"] == "max"
 
@@ -239,7 +240,7 @@ async def test_an_upgraded_ollama_is_asked_again(make_agent, server):
 async def test_a_damaged_file_of_lessons_is_started_again(make_agent, server, content):
     write(lessons_file(), content)
     server.refuse(NO_COUNTS)
-    await make_agent().send("go")
+    await (await make_agent()).send("go")
 
     assert len(await requests_of_a_new_run(make_agent, server)) == 1
 
@@ -248,21 +249,24 @@ async def test_lessons_that_cannot_be_saved_still_serve_the_run(make_agent, serv
     lessons_file().mkdir(parents=True)
     server.refuse(NO_COUNTS)
 
-    assert (await make_agent().send("go")).text == "done"
+    assert (await (await make_agent()).send("go")).text == "done"
 
 
 async def test_a_lesson_holds_no_secret(make_agent, server):
     server.paths = {"/sk-in-path/chat/completions": "chat"}
     server.refuse(NO_COUNTS)
-    await make_agent(url=f"{server.origin}/sk-in-path?key=sk-in-query", key="sk-in-header", model="m").send("go")
+    await (await make_agent(url=f"{server.origin}/sk-in-path?key=sk-in-query", key="sk-in-header", model="m")).send(
+        "go"
+    )
 
     assert json.loads(lessons_file().read_text())["version"] == 1
-    assert b"sk-in" not in everything_stored()
+    assert "sk-in" not in lessons_file().read_text()
+    assert not any(secret in everything_stored() for secret in (b"sk-in-query", b"sk-in-header"))
 
 
 async def test_the_doctor_shows_the_lessons_and_asks_the_model_nothing(make_agent, configure, server, capsys):
     server.script(*NO_COUNTS.values())
-    await make_agent().send("go")
+    await (await make_agent()).send("go")
 
     assert (await examine(configure()), len(server.requests)) == (0, 2)
     assert "it lacks stream_options" in " ".join(capsys.readouterr().out.split())
@@ -279,9 +283,9 @@ async def test_the_doctor_tries_a_tool_call_without_running_it(configure, server
 
 async def test_the_doctors_trial_learns_afresh(make_agent, configure, server):
     server.script(*NO_COUNTS.values(), "done", run("true"))
-    await make_agent().send("go")
+    await (await make_agent()).send("go")
     await examine(configure(), with_trial=True)
-    await make_agent().send("go")
+    await (await make_agent()).send("go")
 
     assert all("stream_options" in request.body for request in server.requests[2:])
 

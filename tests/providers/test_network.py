@@ -29,32 +29,32 @@ async def test_an_authority_in_the_systems_store_is_trusted(make_agent, secure, 
     monkeypatch.setattr(ssl, "get_default_verify_paths", lambda: nowhere)
     monkeypatch.setattr(truststore._openssl, "_CA_FILE_CANDIDATES", [str(tmp_path / "company.pem")])
 
-    assert (await make_agent(url=secure.url).send("go")).text == "done"
+    assert (await (await make_agent(url=secure.url)).send("go")).text == "done"
 
 
 async def test_an_authority_in_ssl_cert_file_is_trusted(make_agent, secure, monkeypatch, tmp_path):
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "company.pem"))
     monkeypatch.setenv("ALL_PROXY", "socks4://127.0.0.1:1")
 
-    assert (await make_agent(url=secure.url).send("go")).text == "done"
+    assert (await (await make_agent(url=secure.url)).send("go")).text == "done"
 
 
 async def test_an_unknown_authority_is_named_as_the_problem(make_agent, secure):
     with pytest.raises(AgentError, match=r"certificate of 127.0.0.1:\d+ is not trusted \(.+\).*SSL_CERT_FILE"):
-        await make_agent(url=secure.url, key="secret").send("go")
+        await (await make_agent(url=secure.url, key="secret")).send("go")
     assert not secure.seen_headers
 
 
 async def test_https_to_a_plain_server_says_so(make_agent, server):
     with pytest.raises(AgentError, match="http://"):
-        await make_agent(url=server.url.replace("http:", "https:")).send("go")
+        await (await make_agent(url=server.url.replace("http:", "https:"))).send("go")
 
 
 async def test_a_socks_proxy_carries_a_remote_server(make_agent, server, monkeypatch):
     with SocksProxy(server) as proxy:
         monkeypatch.setenv("ALL_PROXY", proxy.url)
 
-        assert (await make_agent(url=REMOTE).send("go")).text == "done"
+        assert (await (await make_agent(url=REMOTE)).send("go")).text == "done"
     assert set(proxy.hosts) == {"models.invalid"}
 
 
@@ -62,7 +62,7 @@ async def test_a_proxy_does_not_capture_loopback(make_agent, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", unused_url())
     monkeypatch.setenv("ALL_PROXY", "socks5://127.0.0.1:1")
 
-    assert (await make_agent().send("go")).text == "done"
+    assert (await (await make_agent()).send("go")).text == "done"
 
 
 @pytest.mark.parametrize("scheme", ["http", "socks5", "socks4"])
@@ -70,7 +70,7 @@ async def test_a_proxy_that_is_down_or_unknown_is_pointed_at(make_agent, monkeyp
     monkeypatch.setenv("ALL_PROXY", unused_url().replace("http", scheme))
 
     with pytest.raises(AgentError, match="ALL_PROXY"):
-        await make_agent(url=REMOTE).send("go")
+        await (await make_agent(url=REMOTE)).send("go")
 
 
 async def test_a_proxy_that_does_not_speak_socks_is_pointed_at(make_agent, monkeypatch):
@@ -84,4 +84,4 @@ async def test_a_proxy_that_does_not_speak_socks_is_pointed_at(make_agent, monke
         monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{listener.getsockname()[1]}")
 
         with pytest.raises(AgentError, match="ALL_PROXY"):
-            await make_agent(url=REMOTE).send("go")
+            await (await make_agent(url=REMOTE)).send("go")

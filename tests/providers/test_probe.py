@@ -13,19 +13,24 @@ from tui_agent.providers import discovery
 from tui_agent.providers.server import Window
 
 
+async def connected(agent):
+    await agent.connect()
+    return agent.link.model
+
+
 @pytest.mark.parametrize(
     ("path", "api"),
     [("", "chat"), ("/v1/", "chat"), ("/v1/responses", "responses"), ("/v1/messages?beta=1", "anthropic")],
 )
 async def test_the_url_is_a_host_a_base_or_a_whole_endpoint(make_agent, server, path, api):
-    await make_agent(url=server.origin + path).send("go")
+    await (await make_agent(url=server.origin + path)).send("go")
 
     assert (server.last.api, server.last.body["model"]) == (api, "mock")
 
 
 async def test_ollama_gets_its_own_api_and_never_truncates(make_agent, server):
     server.pose_as_ollama()
-    await make_agent(url=f"{server.url}/chat/completions").send("go")
+    await (await make_agent(url=f"{server.url}/chat/completions")).send("go")
     body = server.last.body
 
     assert (server.last.api, body["truncate"], body["shift"]) == ("ollama", False, False)
@@ -33,13 +38,13 @@ async def test_ollama_gets_its_own_api_and_never_truncates(make_agent, server):
 
 
 async def test_ollama_is_not_credited_with_more_than_the_model_was_trained_for(make_agent, server):
-    model = await make_agent(api="ollama", context_window=1_000_000).connect()
+    model = await connected(await make_agent(api="ollama", context_window=1_000_000))
 
     assert model.server.window.tokens == 131_072
 
 
 async def test_a_missing_ollama_model_says_how_to_get_it(make_agent, server):
-    agent = make_agent(api="ollama", model="qwen")
+    agent = await make_agent(api="ollama", model="qwen")
     server.pages["/api/show"] = Raw({"error": "model not found"}, 404)
 
     with pytest.raises(AgentError, match=r"it has: mock.*ollama pull qwen"):
@@ -49,7 +54,7 @@ async def test_a_missing_ollama_model_says_how_to_get_it(make_agent, server):
 @pytest.mark.parametrize("api", ["chat", "responses", "anthropic"])
 async def test_a_chosen_protocol_is_kept_even_on_ollama(make_agent, server, api):
     server.pose_as_ollama()
-    await make_agent(api=api).send("go")
+    await (await make_agent(api=api)).send("go")
 
     assert server.last.api == api
 
@@ -57,14 +62,14 @@ async def test_a_chosen_protocol_is_kept_even_on_ollama(make_agent, server, api)
 @pytest.mark.parametrize("tags", [Raw(b"", 404), {"models": [{"name": "koboldcpp", "model": "koboldcpp/m"}]}])
 async def test_a_version_page_alone_does_not_make_an_ollama(make_agent, server, tags):
     server.pages |= {"/api/version": {"version": "0.7.0"}, "/api/tags": tags}
-    await make_agent().send("go")
+    await (await make_agent()).send("go")
 
     assert server.last.api == "chat"
 
 
 @pytest.mark.parametrize("model", ["big:cloud", "big:120b-cloud"])
 async def test_an_ollama_cloud_model_has_its_whole_window(make_agent, model):
-    assert (await make_agent(api="ollama", model=model).connect()).server.window.tokens == 131_072
+    assert (await connected(await make_agent(api="ollama", model=model))).server.window.tokens == 131_072
 
 
 @pytest.mark.parametrize(
@@ -79,14 +84,14 @@ async def test_ollama_keeps_the_window_that_it_was_set_to(make_agent, server, se
 
     server.pages["/api/generate"] = load
     server.pages["/api/ps"] = {"models": [{"name": "mock:latest", "context_length": loaded}] if loaded else []}
-    await make_agent(api="ollama").send("go")
+    await (await make_agent(api="ollama")).send("go")
 
     assert server.last.body["options"] == {"num_ctx": window}
 
 
 async def test_ollamas_variable_is_respected_however_small(make_agent, server, monkeypatch):
     monkeypatch.setenv("OLLAMA_CONTEXT_LENGTH", "4096")
-    await make_agent(api="ollama").send("go")
+    await (await make_agent(api="ollama")).send("go")
 
     assert server.last.body["options"] == {"num_ctx": 4096}
 
@@ -103,7 +108,7 @@ async def test_ollamas_variable_is_respected_however_small(make_agent, server, m
 async def test_an_anthropic_base_gets_its_version(make_agent, server, given, api, path):
     server.paths = {path: "anthropic"}
 
-    assert (await make_agent(url=server.origin + given, api=api, model="m").send("go")).text == "done"
+    assert (await (await make_agent(url=server.origin + given, api=api, model="m")).send("go")).text == "done"
 
 
 NOT_OVER_CHAT = refusal(
@@ -118,7 +123,7 @@ async def test_an_azure_deployment_names_its_model_and_moves_to_responses(make_a
     chat = "/openai/deployments/prod/chat/completions"
     server.paths = {chat: "chat", "/openai/v1/responses": "responses"}
     server.script(NOT_OVER_CHAT)
-    await make_agent(url=f"{server.origin}{chat}?api-version=2025-01-01", key="secret", model=model).send("go")
+    await (await make_agent(url=f"{server.origin}{chat}?api-version=2025-01-01", key="secret", model=model)).send("go")
 
     assert [request.path for request in server.requests] == [f"{chat}?api-version=2025-01-01", "/openai/v1/responses"]
     assert (server.last.body["model"], server.last.headers["api-key"]) == ("prod", "secret")
@@ -129,7 +134,7 @@ async def test_where_responses_is_ruled_out_reasoning_is_turned_off(make_agent, 
     if why == "the proxy has only chat":
         del server.paths["/v1/responses"]
     server.answer = lambda request: Say("done") if request.body.get("reasoning_effort") == "none" else NOT_OVER_CHAT
-    agent = make_agent(api="chat" if why == "the user chose chat" else None)
+    agent = await make_agent(api="chat" if why == "the user chose chat" else None)
     await agent.send("go")
 
     assert {request.api for request in server.requests} == {"chat"}
@@ -157,15 +162,15 @@ LM_STUDIO = {"key": "mock", "max_context_length": 99_999, "loaded_instances": [{
 )
 async def test_the_window_is_the_served_one(make_agent, server, pages, window):
     server.pages = pages
-    agent = make_agent()
+    agent = await make_agent()
 
-    assert (await agent.connect()).server.window == window
+    assert (await connected(agent)).server.window == window
     assert agent.conversation.used.window_guessed == (window.source == "guess")
 
 
 async def test_an_overflow_corrects_the_window(make_agent, server):
     server.script(Raw({"error": {"message": "maximum context length is 8192 tokens"}}, 400))
-    agent = make_agent()
+    agent = await make_agent()
     with contextlib.suppress(AgentError):
         await agent.send("go")
 
@@ -176,25 +181,25 @@ async def test_several_models_need_a_choice(make_agent, server):
     server.pages["/v1/models"] = {"data": [{"id": "a"}, {"id": "b"}, {"id": "text-embedding"}]}
 
     with pytest.raises(UsageError, match=r"2 models \(a, b\).*--model"):
-        await make_agent().connect()
+        await (await make_agent()).connect()
 
 
 async def test_a_server_that_is_loading_is_waited_for(make_agent, server):
     answers = [server.pages["/v1/models"]] * 2 + [Raw({"error": {"message": "Loading model"}}, 503)]
     server.pages["/v1/models"] = lambda _: answers.pop()
 
-    assert (await make_agent().connect()).server.model == "mock"
+    assert (await connected(await make_agent())).server.model == "mock"
 
 
 async def test_a_model_name_alone_finds_its_local_server(make_agent, server, monkeypatch):
     monkeypatch.setattr(discovery, "LOCAL_SERVERS", (Endpoint(unused_url()), Endpoint(server.origin)))
 
-    assert (await make_agent(url=None, model="mock").send("go")).text == "done"
+    assert (await (await make_agent(url=None, model="mock")).send("go")).text == "done"
 
 
 async def test_a_local_server_is_sent_the_key_that_was_saved_for_it(make_agent, server, monkeypatch):
     monkeypatch.setattr(discovery, "LOCAL_SERVERS", (Endpoint(server.origin),))
     remembered.remember_key(Endpoint(server.origin, "saved"))
-    await make_agent(url=None, model="mock").send("go")
+    await (await make_agent(url=None, model="mock")).send("go")
 
     assert {headers["authorization"] for headers in server.seen_headers} == {"Bearer saved"}

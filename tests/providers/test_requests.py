@@ -21,7 +21,7 @@ CALL = {"id": "c", "function": {"name": "bash", "arguments": '{"command": "true"
 @pytest.mark.parametrize("api", ["responses", "anthropic"])
 async def test_opaque_data_goes_back_to_its_own_provider_only(make_agent, server, api):
     server.script(Say("Looking.", ["true"], reasoning="Private thought."))
-    agent = make_agent(api=api)
+    agent = await make_agent(api=api)
     await agent.send("go")
     with ModelServer() as other:
         await agent.connect(Endpoint(other.url, api=api))
@@ -36,7 +36,7 @@ async def test_opaque_data_goes_back_to_its_own_provider_only(make_agent, server
 @pytest.mark.parametrize("second", APIS)
 async def test_a_conversation_survives_a_change_of_protocol(make_agent, server, first, second):
     server.script(Say("Looking.", ["echo a", "echo b"], reasoning="Hmm."))
-    agent = make_agent(api=first, bare=True)
+    agent = await make_agent(api=first, bare=True)
     await agent.send("go")
     with ModelServer() as other:
         if second == "ollama":
@@ -49,7 +49,7 @@ async def test_a_conversation_survives_a_change_of_protocol(make_agent, server, 
 
 async def test_openai_gets_its_items_back_whole(make_agent, server):
     server.script(Say("Looking.", ["true"], reasoning="Hmm."))
-    await make_agent(api="responses", effort="low").send("go")
+    await (await make_agent(api="responses", effort="low")).send("go")
     reasoning, message, call = server.last.body["input"][1:4]
 
     assert (reasoning["id"], message["phase"], call["id"]) == ("rs_1", "commentary", "fc_call_1_0")
@@ -59,7 +59,7 @@ async def test_openai_gets_its_items_back_whole(make_agent, server):
 async def test_reasoning_that_openai_cannot_find_again_is_dropped_with_its_siblings_ids(make_agent, server):
     call = {"type": "function_call", "id": "fc_1", "call_id": "c", **CALL["function"]}
     server.script(Raw({"output": [{"type": "reasoning", "id": "rs_1", "summary": []}, call]}))
-    await make_agent(api="responses").send("go")
+    await (await make_agent(api="responses")).send("go")
 
     assert b"rs_1" not in server.last.raw
     assert b"fc_1" not in server.last.raw
@@ -67,7 +67,7 @@ async def test_reasoning_that_openai_cannot_find_again_is_dropped_with_its_sibli
 
 async def test_deepseek_and_kimi_get_reasoning_content_on_every_reply(make_agent, server):
     server.script(Say("", ["true"], reasoning="Hmm."), run("true"))
-    await make_agent().send("go")
+    await (await make_agent()).send("go")
 
     assert [m["reasoning_content"] for m in server.last.body["messages"] if m["role"] == "assistant"] == ["Hmm.", ""]
 
@@ -76,7 +76,7 @@ async def test_openrouter_and_gemini_get_their_signatures_and_no_other_field(mak
     details, signature = [{"type": "reasoning.encrypted", "data": "X"}], {"google": {"thought_signature": "S"}}
     calls = [chunk({"tool_calls": [fragment]}) for fragment in (CALL, {"extra_content": signature})]
     server.script(sse(chunk({"reasoning": "Hmm.", "reasoning_details": details}), *calls, chunk({}, "stop")))
-    await make_agent().send("go")
+    await (await make_agent()).send("go")
     message = server.last.body["messages"][2]
 
     assert (message["reasoning"], message["reasoning_details"]) == ("Hmm.", details)
@@ -103,7 +103,7 @@ def test_another_models_history_is_made_acceptable(host, present, absent):
 
 
 async def test_anthropic_is_asked_to_cache_and_think(make_agent, server):
-    await make_agent(api="anthropic", key="secret", effort="high").send("go")
+    await (await make_agent(api="anthropic", key="secret", effort="high")).send("go")
     body = server.last.body
 
     assert body["cache_control"] == {"type": "ephemeral"}
@@ -114,7 +114,7 @@ async def test_anthropic_is_asked_to_cache_and_think(make_agent, server):
 async def test_thinking_bound_to_another_prefix_is_stripped_for_good(make_agent, server):
     unbound = refusal("messages.1.content.0: block is bound to a different conversation")
     server.script(Say("", ["true"], reasoning="Old."), unbound, Say("", ["true"], reasoning="New."))
-    await make_agent(api="anthropic").send("go")
+    await (await make_agent(api="anthropic")).send("go")
 
     assert b"Old." not in server.last.raw
     assert b"New." in server.last.raw
@@ -123,7 +123,7 @@ async def test_thinking_bound_to_another_prefix_is_stripped_for_good(make_agent,
 @pytest.mark.parametrize("api", APIS)
 async def test_an_image_reaches_the_model(make_agent, server, project, api):
     (project / "shot.png").write_bytes(PNG)
-    await make_agent(api=api).send("What is in @shot.png?")
+    await (await make_agent(api=api)).send("What is in @shot.png?")
 
     assert base64.b64encode(PNG) in server.last.raw
 
@@ -135,7 +135,7 @@ async def test_an_image_reaches_the_model(make_agent, server, project, api):
 async def test_a_model_that_cannot_see_still_gets_the_text(make_agent, server, project, wording):
     (project / "shot.png").write_bytes(PNG)
     server.script(Raw({"error": {"message": wording}}, 400))
-    agent = make_agent()
+    agent = await make_agent()
     await agent.send("What is in @shot.png?")
 
     assert "cannot see images" in server.last.texts("user")[0]
@@ -149,7 +149,7 @@ async def test_one_refused_image_costs_no_other(make_agent, server, project, rea
     for name in ("before", "bad", "after"):
         (project / f"{name}.png").write_bytes(PNG + name.encode())
     server.refuse({base64.b64encode(PNG + b"bad"): refusal(reason)})
-    agent = make_agent()
+    agent = await make_agent()
     for name in ("before", "bad", "after"):
         await agent.send(f"See @{name}.png")
 
@@ -165,7 +165,7 @@ async def test_a_model_without_tools_works_through_fences_and_the_same_approval(
     else:
         server.script(Raw({"error": {"message": "gemma3 does not support tools"}}, 400))
     server.script("Let me see.\n```bash\necho hi\n```\nIt printed lies.\n```bash\ntouch x\n```", "It printed hi.")
-    agent = make_agent(YES, mode="ask")
+    agent = await make_agent(YES, mode="ask")
 
     assert (await agent.send("go")).text == "It printed hi."
     assert [request.subject for request in agent.user.asked] == ["echo hi"]
@@ -177,7 +177,7 @@ async def test_a_model_without_tools_works_through_fences_and_the_same_approval(
 async def test_reused_ids_and_odd_names_are_made_acceptable_to_the_next_provider(make_agent, server):
     odd = {"id": "call_0", "function": {"name": "bash<|channel|>", "arguments": "{}"}}
     server.script(*[sse(chunk({"tool_calls": [odd]}, "stop"))] * 2)
-    agent = make_agent()
+    agent = await make_agent()
     await agent.send("go")
     await agent.connect(Endpoint(server.url, api="anthropic"))
     await agent.send("again")
@@ -197,7 +197,7 @@ async def test_reused_ids_and_odd_names_are_made_acceptable_to_the_next_provider
 async def test_a_gateway_that_asks_for_reasoning_content_gets_it_on_every_reply(make_agent, server, wording):
     server.script(Say("", ["true"]), Raw(wording.encode(), 400), "done")
 
-    assert (await make_agent().send("go")).text == "done"
+    assert (await (await make_agent()).send("go")).text == "done"
     assert [m["reasoning_content"] for m in server.last.body["messages"] if m["role"] == "assistant"] == [""]
 
 
@@ -234,7 +234,7 @@ async def test_fragments_of_reasoning_go_back_as_whole_blocks(make_agent, server
     server.script(
         sse(*(chunk({"reasoning_details": [one]}) for one in fragments), chunk({"tool_calls": [CALL]}, "stop"))
     )
-    await make_agent().send("go")
+    await (await make_agent()).send("go")
 
     assert server.last.body["messages"][2]["reasoning_details"] == blocks
 

@@ -42,10 +42,10 @@ async def test_a_whole_conversation_at_every_effort(make_agent, server, project,
     (project / "shot.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0")
     thought = "" if api == "chat" else "Hmm."  # OpenAI's chat sends none, so none goes back.
     server.script(Say("Looking.", ["true", "false", tool("read", path="shot.png")], reasoning=thought))
-    agent = make_agent(api=api, bare=bare)
+    agent = await make_agent(api=api, bare=bare)
     await agent.send("See @shot.png")
     for effort in EFFORTS:
-        agent.model.set_effort(effort)
+        agent.link.model.set_effort(effort)
         await agent.send("again")
     await agent.connect(Endpoint(server.url, api=api, model="another"))
     await agent.send("and you?")
@@ -56,7 +56,7 @@ async def test_a_whole_conversation_at_every_effort(make_agent, server, project,
 async def test_anthropic_with_its_workarounds(make_agent, server):
     refusals = map(refusal, ("cache_control: Extra inputs are not permitted", "adaptive thinking is not supported"))
     server.script(*refusals, Say("Looking.", ["true"], reasoning="Hmm."))
-    await make_agent(api="anthropic", effort="high").send("go")
+    await (await make_agent(api="anthropic", effort="high")).send("go")
 
     assert (len(server.requests), all_problems(server)) == (4, [])
 
@@ -65,7 +65,7 @@ async def test_a_response_whose_reasoning_cannot_go_back(make_agent, server):
     content = [{"type": "output_text", "text": "Hi", "annotations": []}]
     said = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": content}
     server.script(Raw({"output": [{"type": "reasoning", "id": "rs_1", "summary": []}, said]}))
-    agent = make_agent(api="responses")
+    agent = await make_agent(api="responses")
     await agent.send("go")
     await agent.send("again")
 
@@ -81,7 +81,7 @@ async def test_mistral_gets_its_thinking_back(make_agent, service):
     server = service("https://api.mistral.ai/v1")
     parts = [thinking("Let me "), thinking("see.", signature="S")]
     server.script(sse(*(chunk({"content": [part]}) for part in parts), chunk({"content": "Hi"}, "stop")))
-    agent = make_agent(url=server.url, model="magistral", effort="high")
+    agent = await make_agent(url=server.url, model="magistral", effort="high")
     await agent.send("go")
     await agent.send("again")
     body = server.last.body

@@ -41,7 +41,7 @@ def fragment(arguments, name="bash", **fields):
 )
 async def test_calls_are_told_apart_and_run_on_finish_reason_stop(make_agent, server, events):
     server.script(sse({"choices": []}, {"choices": [{"index": 0}]}, *events, STOP))
-    await make_agent().send("go")
+    await (await make_agent()).send("go")
 
     assert [result[-1] for result in server.results] == ["a", "b"]
 
@@ -51,13 +51,13 @@ async def test_comments_line_separators_and_split_characters(make_agent, server)
     body = f": PROCESSING\r\n\r\nevent: x\r\ndata:{event}\r\n\r\ndata: [DONE]\r\n\r\n".encode()
     server.script(Raw([bytes([byte]) for byte in body]))
 
-    assert (await make_agent().send("go")).text == "a\u2028é🎉\u0085b"
+    assert (await (await make_agent()).send("go")).text == "a\u2028é🎉\u0085b"
 
 
 async def test_surrogates_are_joined_or_replaced(make_agent, server):
     halves = [frame("chat", chunk({"content": half})) for half in ("\ud83c", "\udf89", " \ud83c!")]
     server.script(Raw([*halves, frame("chat", STOP)]))
-    agent = make_agent()
+    agent = await make_agent()
 
     assert (await agent.send("go \udcff")).text == "🎉 \ufffd!"
     assert "".join(delta.text for delta in agent.user.saw(Delta)) == "🎉 \ufffd!"
@@ -92,7 +92,7 @@ WHOLE_BODIES = {
 @pytest.mark.parametrize("api", WHOLE_BODIES)
 async def test_a_proxy_that_ignores_stream(make_agent, server, api, indent):
     server.script(Raw(json.dumps(WHOLE_BODIES[api], indent=indent).encode()))
-    await make_agent(api=api).send("go")
+    await (await make_agent(api=api)).send("go")
 
     assert (server.last.texts("assistant"), server.results[0][-1]) == (["Hi"], "a")
 
@@ -101,7 +101,7 @@ async def test_a_proxy_that_ignores_stream(make_agent, server, api, indent):
 async def test_replies_recorded_from_real_servers(make_agent, server, path):
     apis = {"api_chat": "ollama", "_chat_": "chat", "responses": "responses", "messages": "anthropic"}
     server.script(Raw(path.read_bytes()))
-    agent = make_agent(api=next(api for word, api in apis.items() if word in path.name))
+    agent = await make_agent(api=next(api for word, api in apis.items() if word in path.name))
     await agent.send("go")
 
     assert server.last.texts("call") == ['{"command": "ls data | wc -l"}']
@@ -111,7 +111,7 @@ async def test_replies_recorded_from_real_servers(make_agent, server, path):
 @pytest.mark.parametrize("api", APIS)
 async def test_a_reply_cut_by_length_never_runs_its_call(make_agent, server, project, api):
     server.script(Say("So", ["touch x"], cut=True))
-    agent = make_agent(api=api)
+    agent = await make_agent(api=api)
     await agent.send("go")
     await agent.send("again")
 
@@ -121,7 +121,7 @@ async def test_a_reply_cut_by_length_never_runs_its_call(make_agent, server, pro
 
 async def test_half_written_arguments_from_a_real_server_leave_a_valid_history(make_agent, server):
     server.script(Raw((RECORDINGS / "llama-server_chat_stream_tool_call_cut.sse").read_bytes()))
-    await make_agent().send("go")
+    await (await make_agent()).send("go")
 
     assert server.last.texts("call") == ["{}"]
 
@@ -132,7 +132,7 @@ async def test_a_dropped_connection_is_retried_and_nothing_is_doubled(make_agent
     total = len(list(getattr(dialects, api)(dropped, [("c", "bash", '{"command": "touch x"}')], 1)))
     dropped.drop_after = total - (3 if api == "chat" else 1)
     server.script(dropped, "Hello")
-    agent = make_agent(api=api)
+    agent = await make_agent(api=api)
     await agent.send("go")
 
     assert [message.text for message in agent.session.messages] == ["go", "Hello"]
@@ -152,7 +152,7 @@ async def test_a_dropped_connection_is_retried_and_nothing_is_doubled(make_agent
 async def test_a_malformed_or_unfinished_stream_is_retried(make_agent, server, broken):
     server.script(broken, "whole")
 
-    assert (await make_agent().send("go")).text == "whole"
+    assert (await (await make_agent()).send("go")).text == "whole"
 
 
 JSON_OBJECTS = st.lists(st.dictionaries(st.text(max_size=3), st.text(max_size=8), max_size=2), max_size=4)
@@ -193,7 +193,7 @@ def mutations(value, rng):
 
 @pytest.mark.parametrize("api", APIS)
 async def test_no_misshapen_event_crashes_a_turn_or_spoils_the_session(make_agent, server, api):
-    rng, agent = random.Random(api), make_agent(api=api, tools="read", session="fuzzed")
+    rng, agent = random.Random(api), await make_agent(api=api, tools="read", session="fuzzed")
     server.is_strict = False  # A damaged signature is rightly sent back as it came.
     events = list(server.events(api, [], Say("Hi", [("read", {"path": "x"})], reasoning="Hm")))
     for _ in range(200):
@@ -204,7 +204,7 @@ async def test_no_misshapen_event_crashes_a_turn_or_spoils_the_session(make_agen
             await agent.send("go")
     await agent.close()
 
-    assert len(make_agent(api=api, session="fuzzed").session.messages) == len(agent.session.messages) > 400
+    assert len((await make_agent(api=api, session="fuzzed")).session.messages) == len(agent.session.messages) > 400
 
 
 @pytest.mark.parametrize("size", [1, 3, 100])
@@ -219,14 +219,14 @@ async def test_no_misshapen_event_crashes_a_turn_or_spoils_the_session(make_agen
 )
 async def test_a_think_block_that_opens_the_text_is_reasoning(make_agent, server, content, reasoning, text, size):
     server.script(sse(*(chunk({"content": content[at : at + size]}) for at in range(0, len(content), size)), STOP))
-    reply = await make_agent().send("go")
+    reply = await (await make_agent()).send("go")
 
     assert (reply.reasoning, reply.text) == (reasoning, text)
 
 
 async def test_a_call_that_the_server_left_as_text_is_pointed_out(make_agent, server):
     server.script('<tool_call>\n{"name": "bash"}\n</tool_call>')
-    agent = make_agent()
+    agent = await make_agent()
     await agent.send("go")
 
     assert "tool call as text" in agent.user.saw(Notice)[0].text

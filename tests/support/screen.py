@@ -23,6 +23,10 @@ class Screen:
         screens = reversed(self.app.screen_stack)
         return "\n".join(strip.text for screen in screens for strip in screen._compositor.render_strips())
 
+    @property
+    def queued(self):
+        return list(self.app.controller.standing.queued)
+
     async def type(self, text):
         """In one burst, as a fast typist's keys arrive."""
         for character in text:
@@ -42,7 +46,7 @@ class Screen:
         await self.idle()
 
     async def idle(self):
-        await self.until(lambda: self.app.driver.is_loaded and self.app.driver.busy_since is None)
+        await self.until(lambda: self.app.controller.is_loaded and self.app.controller.standing.busy_since is None)
         await self.pilot.pause(0.06)
 
     async def until(self, holds):
@@ -75,4 +79,4 @@ async def open_screen(settings, size=(120, 36), wait=True):
                 await screen.idle()
             yield screen
     finally:
-        await app.driver.close()
+        await app.controller.close()

@@ -54,3 +54,5 @@ sleep 100 & echo $! >> pids
 (sleep 100 & echo $! >> pids)
 python3 -c 'import os; os.fork() and os._exit(0); os.setsid(); os.system(f"echo {os.getpid()} >> pids; sleep 100")'
 """
+
+GIT_INIT = "git init -q -b main; git config user.name Me; git config user.email me@example.com"

@@ -29,7 +29,7 @@ async def test_they_run_at_once_and_only_their_answers_come_back_in_order(make_a
 
     delegate(server, *"abcd", each=each)
     server.count_tokens = lambda _: 90
-    agent = make_agent()
+    agent = await make_agent()
     await agent.send("go")
 
     assert server.results == [f"answer {prompt}" for prompt in "abcd"]
@@ -40,7 +40,7 @@ async def test_they_run_at_once_and_only_their_answers_come_back_in_order(make_a
 async def test_one_that_fails_or_runs_out_does_not_sink_the_others(make_agent, server):
     replies = {"fails": Raw(b"no", 400), "loops": Say("", [tool("task", prompt="deeper")]), "works": Say("fine")}
     delegate(server, *replies, each=lambda prompt, _: replies[prompt])
-    await make_agent(max_iter=3).send("go")
+    await (await make_agent(max_iter=3)).send("go")
 
     assert ["failed" in server.results[0], "all 3 rounds" in server.results[1], server.results[2]] == [
         True,
@@ -52,7 +52,7 @@ async def test_one_that_fails_or_runs_out_does_not_sink_the_others(make_agent, s
 
 async def test_approvals_come_one_at_a_time_and_say_who_asks(make_agent, server):
     delegate(server, "a", "b", each=lambda _, request: Say("ok") if request.texts("result") else run("date", "true"))
-    agent, open_questions = make_agent(YES, NO, mode="ask", allow=["true"]), []
+    agent, open_questions = await make_agent(YES, NO, mode="ask", allow=["true"]), []
     scripted = agent.user.ask
 
     async def ask(request):
@@ -71,7 +71,7 @@ async def test_an_interruption_stops_them_all(make_agent, server, project):
     delegate(
         server, "a", "b", "quick", each=lambda p, _: Say("ok") if p == "quick" else run("echo $$ >> pids; sleep 100")
     )
-    agent = make_agent()
+    agent = await make_agent()
     turn = asyncio.create_task(agent.send("go"))
     pids = await pids_in(project / "pids", 2)
     await asyncio.sleep(0.1)

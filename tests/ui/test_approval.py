@@ -80,7 +80,7 @@ async def test_words_typed_at_an_open_question_go_to_the_prompt(asking, server, 
         await screen.send(text)
         await screen.asks("touch x")
 
-        assert screen.app.driver.queued == [text]
+        assert screen.queued == [text]
         assert not (project / "x").exists()
 
 
@@ -114,7 +114,7 @@ async def test_a_slowly_typed_word_does_not_become_an_edit(asking, server, proje
         await screen.answer("e")
         await screen.send("rm no")
 
-        await screen.until(lambda: screen.app.driver.queued == ["erm no"])
+        await screen.until(lambda: screen.queued == ["erm no"])
         assert not list(project.iterdir())
 
 
@@ -190,7 +190,7 @@ async def test_always_allow_covers_every_part_of_a_command_and_then_edits(asking
             await screen.press("enter")
         await screen.idle()
 
-        assert screen.app.driver.agent.gate.rules.for_session == ["cd .", "echo", "wc", "edit:."]
+        assert [one.rule for one in screen.app.controller.agent.rules()] == ["cd .", "echo", "wc", "edit:."]
         assert (project / "b").exists()
 
 

@@ -47,7 +47,7 @@ async def test_the_context_pane_sorts_opens_drops_and_pins(start, server):
         await screen.turn("again")
 
         assert "Output removed" in server.results[0]
-        assert screen.app.driver.agent.session.fates == {2: "dropped", 3: "pinned"}
+        assert screen.app.controller.agent.fates == {2: "dropped", 3: "pinned"}
 
 
 async def test_compact_keeps_the_history_on_screen(start, server):
@@ -175,3 +175,56 @@ async def test_reasoning_stays_folded_in_the_next_session(start, server):
         await screen.shows("▸ Thinking")
 
         assert "Pondering." not in screen.text
+
+
+async def test_space_leaves_a_file_out_of_an_undo(start, server, project):
+    server.script(run("touch a b"), "done", run("touch c"))
+    async with start() as screen:
+        await screen.turn("one")
+        await screen.turn("two")
+        await screen.send("/undo 2")
+        await screen.asks("Undo “one” and 1 later turn?", "[x] delete  b")
+        await screen.press("down", "space")
+        await screen.shows("[ ] delete  b")
+        await screen.answer("y")
+
+        await screen.shows("Undone, but for 1 file")
+        assert [path.name for path in project.iterdir()] == ["b"]
+
+
+async def test_a_sessions_rule_ends_with_it(start, server):
+    server.script(run("echo 1"), "done", run("echo 2"))
+    async with start(mode="ask", allow=["ls"]) as screen:
+        await screen.send("go")
+        await screen.asks("echo 1")
+        await screen.answer("a")
+        await screen.turn("")
+        await screen.send("/new\ngo")
+
+        await screen.asks("echo 2")
+        assert [one.rule for one in screen.app.controller.agent.rules()] == ["ls"]
+
+
+async def test_the_picker_searches_what_was_said_renames_deletes_and_marks_forks(start, server, configure):
+    server.script(Say("about yaks", reasoning="hmm"), "about reasoning")
+    async with start() as screen:
+        for text in ("first topic", "/new", "second topic", "/rename The second"):
+            await screen.turn(text)
+        await screen.send("/fork")
+        await screen.shows("Branch from")
+        await screen.turn("about")
+        await screen.send("/resume")
+        await screen.shows("The second", "fork · this session", "first topic")
+        await screen.type("reasoning")
+        await screen.until(lambda: "first topic" not in screen.text)
+        await screen.press("ctrl+u", "y", "a", "k")
+        await screen.until(lambda: "The second  " not in screen.text and "first topic" in screen.text)
+        await screen.press("ctrl+r")
+        await screen.shows("As the list")
+        await screen.send(" again")
+        await screen.shows("first topic again", "The second  ")
+        await screen.press("up", "ctrl+d")
+        await screen.shows("Delete “first topic again”?")
+        await screen.press("down", "enter")
+
+        await screen.until(lambda: len(list(configure().sessions_dir.iterdir())) == 2)

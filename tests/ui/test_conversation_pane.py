@@ -62,7 +62,7 @@ async def test_reasoning_folds(start, server):
 
 
 async def test_a_long_session_is_searched_and_resized_whole(start, configure, project):
-    session = Session(configure().sessions_dir, "long", project)
+    session = Session(configure().sessions_dir, "long", str(project))
     for n in range(2500):
         session.append(User(f"question {n}?"))
         session.append(Reply(f"answer **{n}** 日本語"))

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.terminal import Terminal
-from tui_agent.ui.keyboard.pastes import END, START, Pastes
+from tui_agent.ui.keyboard.terminal import END, START, Pastes
 
 TEXT = st.lists(st.sampled_from(["a", "\r", "\x1b", "\x1b[20", "\x1b[A", "日"]), max_size=8).map("".join)
 

@@ -98,7 +98,7 @@ async def test_a_password_typed_in_the_prompt_by_mistake_goes_nowhere(start, ser
         await screen.shows("Not sent")
         await screen.press("ctrl+c")
 
-        assert (screen.app.driver.queued, b"hunter2" in everything_stored()) == ([], False)
+        assert (screen.queued, b"hunter2" in everything_stored()) == ([], False)
 
 
 async def test_a_key_leaves_a_command_running_as_a_job(start, server):
@@ -119,15 +119,3 @@ async def test_leaving_a_maximised_pane_brings_the_conversation_back(start):
         await screen.press("ctrl+o")
 
         await screen.shows("Conversation")
-
-
-async def test_typing_to_a_command_that_the_pane_has_not_heard_of_yet(start, server, monkeypatch):
-    server.script(run("read line; echo got $line"))
-    async with start() as screen:
-        monkeypatch.setattr(screen.app.output, "follow", lambda event: None)
-        await screen.send("go")
-        await screen.until(screen.app.driver.live_commands)
-        await screen.press("ctrl+t", "x", "enter")
-        await screen.idle()
-
-        assert server.results[0].endswith("got x")

@@ -59,13 +59,13 @@ async def test_a_command_is_completed(start):
 
 
 @pytest.mark.parametrize("in_git", [True, False])
-async def test_files_rank_by_name_then_path_then_scattered_letters(project, in_git):
+async def test_files_rank_by_name_then_path_then_scattered_letters(make_agent, project, in_git):
     for name in ("docs/loop/a.md", "src/loop.py", "src/a_loop.py", "node_modules/loop.js", "src/lo_op.py"):
         write(project / name, "")
     if in_git:
         write(project / ".gitignore", "node_modules")
         subprocess.run(["git", "init", "-q"], check=True)
-    index = FileIndex(project)
+    index = FileIndex((await make_agent()).file_names)
 
     assert await index.matches("Loop", 9) == ["src/loop.py", "src/a_loop.py", "docs/loop/a.md"]
     assert await index.matches("dlamd", 9) == ["docs/loop/a.md"]

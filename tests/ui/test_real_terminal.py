@@ -1,5 +1,6 @@
 """What only a real terminal shows: raw keys, paste, signals, and the state it is left in."""
 
+import asyncio
 import base64
 import re
 import signal
@@ -103,3 +104,17 @@ async def test_a_crash_restores_the_terminal_shows_no_key_and_says_how_to_resume
         assert termios.tcgetattr(terminal.slave) == terminal.modes
         assert b"Traceback" in everything_stored()
         assert b"sk-very" not in terminal.raw + everything_stored()
+
+
+@pytest.mark.parametrize("keys", [["\x1b\r"], ["\x1by"], ["\x1b", "\r"], ["\x1b", "y"], ["\x1b[27u\r"]])
+async def test_a_key_close_behind_escape_runs_nothing(launch, server, project, keys):
+    server.script(run("touch x"))
+    with launch("go") as terminal:
+        await terminal.shows("Run this command")
+        await asyncio.sleep(0.5)
+        for key in keys:
+            terminal.type(key)
+            await asyncio.sleep(0.03)
+        await terminal.shows("interrupted")
+
+    assert not (project / "x").exists()

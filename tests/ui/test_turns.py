@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.server import Raw, Say, run
 from tests.support.system import unused_url, write
-from tui_agent.ui import driver
+from tui_agent.ui import app
 
 
 @pytest.mark.parametrize("size", [(80, 24), (200, 60)])
@@ -132,7 +132,7 @@ async def test_new_starts_afresh_and_a_mistyped_command_is_kept(start, server):
 
 async def test_the_bell_rings_only_for_a_user_who_is_away(start, server, monkeypatch):
     server.script(run("true"), run("true"))
-    monkeypatch.setattr(driver, "LONG_TURN", 0)
+    monkeypatch.setattr(app, "LONG_TURN", 0)
     async with start(mode="ask") as screen:
         rings = []
         screen.app.bell = lambda: rings.append(screen.app.app_focus)
@@ -171,11 +171,11 @@ async def test_markup_and_escapes_stay_text_everywhere(start, server, project):
 async def test_an_interruption_before_the_turn_has_started_leaves_it_ready(start, server):
     server.script(Say("never", until=threading.Event()))
     async with start() as screen:
-        screen.app.driver.submit("go")
-        screen.app.driver.interrupt()
+        screen.app.controller.submit("go")
+        screen.app.controller.interrupt()
         await screen.idle()
 
-        await screen.shows("Enter goes on")
+        await screen.until(lambda: screen.app.prompt.text == "go")
 
 
 async def test_up_takes_back_a_queued_message_and_escape_keeps_commands_out_of_the_prompt(start, server):
@@ -185,7 +185,7 @@ async def test_up_takes_back_a_queued_message_and_escape_keeps_commands_out_of_t
         await screen.until(lambda: server.requests)
         await screen.send("one\ntwo")
         await screen.press("up")
-        assert (screen.app.prompt.text, screen.app.driver.queued) == ("two", ["one"])
+        assert (screen.app.prompt.text, screen.queued) == ("two", ["one"])
         await screen.send("\n!true\n/undo")
         await screen.press("escape")
         await screen.shows("Not run: !true, /undo")

@@ -7,12 +7,17 @@ from tests.support.front_end import NO
 from tests.support.server import run, tool
 from tui_agent.base.errors import UsageError
 from tui_agent.base.events import Decision
-from tui_agent.workspace.permissions.rules import Rules
+from tui_agent.base.project import Project
+from tui_agent.tools.approval.rules import Rules
+
+
+def rules_for(folder, given):
+    return Rules(Project(str(folder), str(folder), ""), given)
 
 
 @pytest.fixture
 def rules(project):
-    return Rules(project, ["ls", "wc", "git status"])
+    return rules_for(project, ["ls", "wc", "git status"])
 
 
 @pytest.mark.parametrize(
@@ -60,7 +65,7 @@ def test_anything_else_asks(rules, command):
 def test_real_bash_agrees_that_what_is_covered_runs_nothing_else(project):
     pieces = ["echo", "echo ", " ", "touch x", ";", "\n", "#", "'", '"', "\\", "$", "(", ")", "`", "|", "&", ">", "x"]
     pieces += ["{", "}", "\\\n", "2>&1", ">/dev/null", "!", "$(", "<", "-", "=", "[", "]", "\t"]
-    rng, rules = random.Random(1), Rules(project, ["echo"])
+    rng, rules = random.Random(1), rules_for(project, ["echo"])
     tried = ("echo " + "".join(rng.choices(pieces, k=rng.randint(2, 7))) for _ in range(6000))
     covered = sorted({command for command in tried if not rules.judge(command).uncovered})
 
@@ -111,20 +116,20 @@ def test_a_suggestion_never_allows_everything(rules, command, rule):
 
 async def test_a_project_rule_lasts_is_kept_outside_and_stays_in_its_project(make_agent, server, project, tmp_path):
     server.script(run("echo 1", "echo 2"), "done", run("echo 3", "date"))
-    await make_agent(Decision(True, rule="echo", rule_scope="project"), mode="ask").send("go")
-    later = make_agent(NO, mode="ask")
+    await (await make_agent(Decision(True, rule="echo", rule_scope="project"), mode="ask")).send("go")
+    later = await make_agent(NO, mode="ask")
     await later.send("go")
 
     assert [request.subject for request in later.user.asked] == ["date"]
     assert not list(project.iterdir())
-    assert Rules(tmp_path, []).judge("echo").uncovered
+    assert rules_for(tmp_path, []).judge("echo").uncovered
 
 
 async def test_an_edit_rule_covers_only_ordinary_files_in_its_folder(use, make_agent, project, tmp_path):
     (project / "src").mkdir()
     (project / "src/out").symlink_to(tmp_path)
     asking = ["srcs/a", "src/../a", "src/out/a", "src/.env", "src/.git/config", "src/.GIT/config"]
-    agent = make_agent(*[NO] * 7, mode="ask", allow=["edit:src"])
+    agent = await make_agent(*[NO] * 7, mode="ask", allow=["edit:src"])
     calls = (tool("write", path=path, content="x") for path in ("src/deep/a", *asking))
     results = await use(*calls, "edit:src", agent=agent)
 

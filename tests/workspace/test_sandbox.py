@@ -7,36 +7,16 @@ import shutil
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.support.front_end import NO, YES
 from tests.support.server import tool
 from tests.support.system import until, write, write_config
-from tui_agent.base.events import CommandWaiting, Notice
-from tui_agent.workspace.permissions.access import Access
-from tui_agent.workspace.sandbox import spawner_child
-from tui_agent.workspace.sandbox.macos import Seatbelt
+from tui_agent.base.events import Notice
+from tui_agent.workspace.commands import keeper
 
 pytestmark = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
-
-
-@pytest.fixture
-def outside(monkeypatch):
-    """The home folder. The sandbox hides all of /tmp but what is on PATH, so that makes it readable like a real one."""
-    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{Path.home()}:{Path(sys.executable).parent}")
-    return Path.home()
-
-
-@pytest.fixture
-def confined(make_agent, outside):
-    def make(*decisions, **options):
-        agent = make_agent(*decisions, mode="auto", **options)
-        assert agent.gate.mode == "auto", agent.user.saw(Notice)
-        return agent
-
-    return make
 
 
 async def test_only_the_project_and_the_temp_folder_are_writable(use, confined, project, outside):
@@ -49,7 +29,7 @@ async def test_only_the_project_and_the_temp_folder_are_writable(use, confined, 
         "touch .git/hooks/pre-commit",
         "mv .git moved",
         f"mount -o remount,rw /; umount .git; touch {outside}/x /proc/1/root{outside}/x .git/x",
-        agent=confined(),
+        agent=await confined(),
     )
 
     assert ["succeeded" in result for result in results] == [True] + [False] * 5
@@ -60,9 +40,9 @@ async def test_only_the_project_and_the_temp_folder_are_writable(use, confined, 
 @pytest.mark.parametrize("kernel", ["this one", "without Landlock"])
 async def test_no_host_port_or_socket_can_be_reached(use, confined, server, outside, tmp_path, monkeypatch, kernel):
     if kernel == "without Landlock":
-        monkeypatch.setattr(spawner_child, "can_bar_sockets", lambda: False)
+        monkeypatch.setattr(keeper, "can_bar_sockets", lambda: False)
     with socket.socket(socket.AF_UNIX) as renamed, socket.socket(socket.AF_UNIX) as relative:
-        agent = confined()
+        agent = await confined()
         renamed.bind(str(outside / "first"))
         (outside / "first").rename(outside / "s")
         relative.bind("relative")
@@ -82,13 +62,13 @@ async def test_no_host_port_or_socket_can_be_reached(use, confined, server, outs
     assert all(re.search("refused|No such file|Permission denied", result) for result in results), results
 
 
-@pytest.mark.skipif(not spawner_child.can_bar_sockets(), reason="the kernel's Landlock knows nothing of sockets")
+@pytest.mark.skipif(not keeper.can_bar_sockets(), reason="the kernel's Landlock knows nothing of sockets")
 @pytest.mark.parametrize("folder", ["project", "outside"])
 async def test_a_host_socket_made_while_a_command_runs_cannot_be_reached(use, confined, project, request, folder):
     name = str(request.getfixturevalue(folder) / "late")
     connect = f"import socket; socket.socket(socket.AF_UNIX).connect('{name}')"
     command = f'touch began; until [ -e listening ]; do sleep 0.01; done; python3 -c "{connect}"'
-    running = asyncio.create_task(use(command, agent=confined()))
+    running = asyncio.create_task(use(command, agent=await confined()))
     await until((project / "began").exists)
     with socket.create_server(name, family=socket.AF_UNIX):
         (project / "listening").touch()
@@ -102,7 +82,7 @@ async def test_a_later_command_reaches_an_earlier_ones_socket(use, confined):
     results = await use(
         f'python3 -c "{listen}" &',
         f'until [ -e app.sock ]; do sleep 0.01; done; sleep 0.1; python3 -c "{connect}"',
-        agent=confined(),
+        agent=await confined(),
     )
 
     assert "b'hello'" in results[1]
@@ -110,7 +90,7 @@ async def test_a_later_command_reaches_an_earlier_ones_socket(use, confined):
 
 async def test_a_secret_that_the_host_makes_or_replaces_later_is_hidden_too(use, confined, outside):
     write(outside / ".netrc", "old")
-    agent = confined()
+    agent = await confined()
     await use("true", agent=agent)
     write(outside / "draft", "hunter2").replace(outside / ".netrc")
     results = await use(f"cat {outside}/.netrc", agent=agent)
@@ -124,14 +104,14 @@ async def test_a_secret_that_the_host_makes_or_replaces_later_is_hidden_too(use,
 async def test_commands_go_on_working_after_one_signals_the_process_that_started_it(use, confined, signal):
     spawner = "$(awk '/^PPid/ {print $2}' /proc/$PPID/status)"
     check = f"grep -q tui-agent-spawner /proc/{spawner}/cmdline"
-    results = await use(f"{check} && kill -{signal} {spawner} && sleep 0.1", "echo after", agent=confined())
+    results = await use(f"{check} && kill -{signal} {spawner} && sleep 0.1", "echo after", agent=await confined())
 
     assert "succeeded" in results[0]
     assert results[1].endswith("\nafter")
 
 
 async def test_a_command_starts_with_default_signals_and_no_stray_descriptor(use, confined):
-    results = await use("grep SigIgn /proc/self/status", "ls -1 /proc/self/fd", agent=confined())
+    results = await use("grep SigIgn /proc/self/status", "ls -1 /proc/self/fd", agent=await confined())
 
     assert not int(results[0].split()[-1], 16) & sum(1 << (number - 1) for number in (1, 2, 13, 15, 17))
     assert results[1].splitlines()[1:] == ["0", "1", "2", "3"]
@@ -141,12 +121,12 @@ async def test_secrets_are_hidden(use, confined, make_agent, outside, monkeypatc
     for path in (".ssh/id_rsa", ".aws/credentials", ".netrc"):
         write(outside / path, "hunter2")
     write_config("# hunter2")
-    await use("echo hunter2", agent=make_agent())
+    await use("echo hunter2", agent=await make_agent())
     monkeypatch.setenv("GITHUB_TOKEN", "hunter2")
     monkeypatch.setenv("DATABASE_URL", "postgres://me:hunter2@db/x")
     search = f"grep -rhs hunter[2] {outside}; env | grep hunter; cat /proc/*/environ 2>&1 | grep -ac hunter[2]"
 
-    assert (await use(search, agent=confined()))[0].endswith(".\n0")
+    assert (await use(search, agent=await confined()))[0].endswith(".\n0")
 
 
 async def test_file_tools_obey_the_same_boundary(use, confined, project, outside):
@@ -154,7 +134,7 @@ async def test_file_tools_obey_the_same_boundary(use, confined, project, outside
     (project / "link").symlink_to(outside)
     write(outside / ".ssh/config", "x")
     write(outside / "notes", "readable")
-    agent = confined(*[NO] * 4)
+    agent = await confined(*[NO] * 4)
     results = await use(
         *(tool("write", path=path, content="x") for path in (f"{outside}/x", "link/x", ".git/config")),
         tool("read", path="~/.ssh/config"),
@@ -179,7 +159,7 @@ async def test_ordinary_work_succeeds(use, confined, project):
         "        assert pool.map(abs, manager.list([-1])) == [1]\n",
     )
     subprocess.run("git init -q && git add a.c && echo >> a.c", shell=True, check=True)
-    agent = confined()
+    agent = await confined()
     results = await use(
         f"{sys.executable} -m pytest -q",
         "! command -v cc || { cc a.c && ./a.out; }",
@@ -194,32 +174,30 @@ async def test_ordinary_work_succeeds(use, confined, project):
     assert all("succeeded" in result for result in results), results
 
 
-async def test_a_later_command_reaches_and_stops_an_earlier_ones_server(use, confined, project):
+async def test_a_later_command_reaches_and_stops_an_earlier_ones_server(use, confined, server, project):
     write(project / "page", "served")
-    agent = confined()
+    agent = await confined()
     fetch = "python3 -c \"import urllib.request as u; print(u.urlopen('http://127.0.0.1:18765/page').read())\" 2>&-"
     started, fetched = await use(
         "python3 -m http.server 18765 -b 127.0.0.1 &", f"until {fetch}; do sleep 0.1; done", agent=agent
     )
-    await use(re.search(r"kill [\d ]+", started)[0], agent=agent)
+    await use(tool("job", number=1, stop=True), agent=agent)
 
     assert "served" in fetched
-    await until(lambda: not agent.bench.shell.live)
+    assert "background job 1" in started
+    assert "stopped" in server.results[-1]
 
 
 async def test_the_terminal_works_and_ctrl_c_lets_a_command_clean_up(use, confined):
-    agent = confined(has_keyboard=True)
     command = "read -p 'Name: ' n </dev/tty; trap 'sleep 0.3; echo bye $n; exit 9' INT; read -p 'More: '"
-    running = asyncio.create_task(use(command, agent=agent))
-    for waits, keys in enumerate((b"bob\r", b"\x03"), 1):
-        await until(lambda: len(agent.user.saw(CommandWaiting)) == waits)  # noqa: B023
-        agent.bench.shell.live[1].type(keys)
+    typing = (tool("job", number=1, input=keys) for keys in ("bob\n", "\x03"))
+    results = await use(command, *typing, agent=await confined())
 
-    assert re.search(r"exit code 9.*bye bob", (await running)[0], re.DOTALL)
+    assert re.search(r"exit code 9.*bye bob", results[-1], re.DOTALL)
 
 
 async def test_leaving_the_sandbox_always_asks(use, confined, server, outside):
-    agent = confined(NO, YES, allow=["touch"])
+    agent = await confined(NO, YES, allow=["touch"])
     await use(*(tool("bash", command=f"touch {outside}/{name}", unsandboxed=True) for name in "ab"), agent=agent)
 
     assert [(outside / name).exists() for name in "ab"] == [False, True]
@@ -232,7 +210,7 @@ async def test_leaving_the_sandbox_always_asks(use, confined, server, outside):
         ("echo 'bwrap: No permissions to create a namespace' >&2; exit 1", "No permissions"),
         (
             f'case "$*" in *--unshare-net*) exec {shutil.which("bwrap")} "$@";; esac\n'
-            f"exec {sys.executable} -IS {spawner_child.__file__}",
+            'while [ "$2" != -ISc ]; do shift; done; exec "$@"',
             "got out",
         ),
     ],
@@ -240,36 +218,44 @@ async def test_leaving_the_sandbox_always_asks(use, confined, server, outside):
 async def test_a_sandbox_that_does_not_confine_means_ask(use, make_agent, tmp_path, monkeypatch, fake, cause):
     write(tmp_path / "bwrap", f"#!/bin/sh\n{fake}").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    agent = make_agent(NO, mode="auto")
+    agent = await make_agent(NO, mode="auto")
 
     assert "declined" in (await use("true", agent=agent))[0]
     assert cause in agent.user.saw(Notice)[0].text
 
 
-def test_a_path_cannot_inject_rules_into_the_macos_profile(tmp_path):
-    sandbox = Seatbelt(Access(project := tmp_path / '")) (allow default) ;', [], []))
-    argv = sandbox.wrapper()
-    sandbox.close()
-
-    assert "allow default" not in argv[2]
-    assert any(word.endswith(f"={project}") for word in argv)
-
-
 async def test_a_git_link_cannot_uncover_a_hidden_folder(use, confined, project, outside):
     write(outside / ".ssh/id_rsa", "hunter2")
     plant = f"ln -s {outside}/.ssh .git"
-    results = await use(plant, "cat .git/id_rsa", agent=confined())
-    results += await use("cat .git/id_rsa", agent=confined())
+    results = await use(plant, "cat .git/id_rsa", agent=await confined())
+    results += await use("cat .git/id_rsa", agent=await confined())
 
     assert ["No such file" in result for result in results] == [False, True, True]
 
 
 async def test_scratch_files_are_not_part_of_a_turns_changes(use, confined):
-    agent = confined()
+    agent = await confined()
     await use(*(tool("write", path=path, content="x") for path in ("/tmp/scratch", "kept")), agent=agent)
 
     assert list(agent.session.entries[-1].changes) == ["kept"]
 
 
 async def test_a_command_can_name_its_terminal(use, confined):
-    assert (await use("echo reached > $(tty)", agent=confined()))[0].endswith("\nreached")
+    assert (await use("echo reached > $(tty)", agent=await confined()))[0].endswith("\nreached")
+
+
+@pytest.mark.parametrize("hideout", ["renamed", "node_modules/deep"])
+async def test_a_nested_repository_stays_read_only_wherever_it_is_moved(use, confined, project, hideout):
+    subprocess.run("git init -q a/b/c/lib", shell=True, check=True)
+    plant = f"touch {hideout}/b/c/lib/.git/hooks/pre-commit"
+    results = await use(f"mkdir node_modules; mv a {hideout}", "git init -q", plant, agent=await confined())
+    results += await use(plant, agent=await confined())
+
+    assert ["succeeded" in result for result in results] == [True, True, False, False]
+
+
+async def test_noise_from_the_shell_is_no_escape(confined, monkeypatch, outside):
+    monkeypatch.setenv("LC_ALL", "xx_XX.UTF-8")
+    monkeypatch.setenv("BASH_ENV", str(write(outside / ".bashrc", "echo Welcome; echo root >&2")))
+
+    assert (await confined()).mode == "auto"

@@ -1,25 +1,30 @@
 import asyncio
 import re
-import shutil
+import signal
 import stat
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
 import pytest
 
 from tests.support.server import call, run
-from tests.support.system import STUBBORN, everything_stored, is_alive, pids_in, until
-from tui_agent.base.events import CommandWaiting
+from tests.support.system import STUBBORN, is_alive, pids_in, until
+from tui_agent.base.project import Order
 from tui_agent.workspace.commands import logs
+from tui_agent.workspace.commands.spawner import Spawner
 
 
 def shell_of(agent):
-    return lambda command: agent.bench.shell.run(command, agent.user.emit, 4000)
+    return lambda command: agent.workspace.run(
+        Order(command, 4000, "call"), agent.user.emit, agent.caller.reports.append
+    )
 
 
 @pytest.fixture
 async def shell(make_agent):
-    return shell_of(make_agent())
+    return shell_of(await make_agent())
 
 
 async def test_a_command_has_its_own_terminal_in_the_project(shell, project):
@@ -37,7 +42,7 @@ async def test_the_key_is_in_no_variable(make_agent, monkeypatch):
     for name in ("AGENT_API_KEY", "ANOTHER_NAME"):
         monkeypatch.setenv(name, "sk-secret")
 
-    assert "sk-secret" not in (await shell_of(make_agent())("env | grep -e KEY -e NAME")).text
+    assert "sk-secret" not in (await shell_of(await make_agent())("env | grep -e KEY -e NAME")).text
 
 
 async def test_the_model_gets_clean_text_and_the_log_every_byte(shell):
@@ -79,44 +84,6 @@ async def test_git_opens_no_pager_and_no_editor(shell):
     assert result.text.endswith("+500")
 
 
-@pytest.mark.parametrize("has_keyboard", [True, False])
-@pytest.mark.parametrize("command", ["seq 5000 | less", "seq 5000 | more", "vim -u NONE x", "top"])
-async def test_real_pagers_and_editors_cannot_hang_it(make_agent, command, has_keyboard):
-    if not shutil.which(program := command.rpartition("| ")[2].split()[0]):
-        pytest.skip(f"{program} is not installed")
-
-    assert (await shell_of(make_agent(has_keyboard=has_keyboard))(command)).run.state != "background"
-
-
-async def test_a_full_screen_program_is_stopped(make_agent):
-    result = await shell_of(make_agent(has_keyboard=True))(r"printf '\033[?1049h'; stty raw; read -n1")
-
-    assert "stopped because it opened a pager, an editor" in result.text
-
-
-@pytest.mark.parametrize("command", ["cat; cat", "read a; read b; read c </dev/tty", "sleep 0.1; wc -l"])
-async def test_with_no_keyboard_a_read_gets_end_of_file(shell, command):
-    assert (await shell(command)).run.state == "exited"
-
-
-@pytest.mark.parametrize(
-    ("command", "keys", "ending"),
-    [
-        ("read -p 'Name? ' name; echo hi $name", b"bob\r", "hi bob"),
-        ("touch f; rm -i f; ls | wc -l", b"y\r", "0"),
-        ("python3 -c 'import getpass; print(len(getpass.getpass()))'", b"hunter2\r", "7"),
-    ],
-)
-async def test_a_command_that_waits_says_so_and_takes_input(make_agent, command, keys, ending):
-    agent = make_agent(has_keyboard=True)
-    running = asyncio.create_task(shell_of(agent)(command))
-    await until(lambda: agent.user.saw(CommandWaiting))
-    agent.bench.shell.live[1].type(keys)
-
-    assert (await running).text.endswith(ending)
-    assert b"hunter2" not in everything_stored()
-
-
 async def test_an_interruption_ends_every_descendant(shell, project):
     running = asyncio.create_task(shell(STUBBORN + "sleep 100"))
     pids = await pids_in(project / "pids", 3)
@@ -135,15 +102,15 @@ async def test_an_interruption_ends_every_descendant(shell, project):
         {"command": "nohup sleep 100 >/dev/null 2>&1 & echo started"},
     ],
 )
-async def test_a_job_returns_early_and_the_model_can_stop_it_and_hears_it_end(make_agent, server, arguments):
+async def test_a_job_returns_early_and_the_model_hears_it_end(make_agent, server, arguments):
     server.script(call("bash", **arguments))
-    agent = make_agent()
+    agent = await make_agent()
     await agent.send("go")
-    assert "\nstarted\n" in server.results[0]
-    assert agent.bench.shell.live[1].run.state == "background"
+    assert "\nstarted" in server.results[0]
+    assert "background job 1" in server.results[0]
 
-    await shell_of(agent)(re.search(r"kill [\d ]+", server.results[0])[0])
-    await until(lambda: agent.conversation.reports)
+    await agent.stop_command(1)
+    await until(lambda: agent.caller.reports)
     await agent.send("and?")
 
     assert "Background job 1" in server.last.texts("user")[-2]
@@ -151,7 +118,7 @@ async def test_a_job_returns_early_and_the_model_can_stop_it_and_hears_it_end(ma
 
 async def test_closing_ends_jobs_and_records_it(make_agent, server, project):
     server.script(run(STUBBORN))
-    agent = make_agent()
+    agent = await make_agent()
     await agent.send("go")
     pids = await pids_in(project / "pids", 3)
     await agent.close()
@@ -178,8 +145,50 @@ async def test_the_oldest_logs_make_way(shell, monkeypatch):
 
 async def test_commands_leak_nothing(shell):
     me = psutil.Process()
-    before = me.num_fds(), me.children()
+    await shell("true")
+    await until(lambda: len(me.children(recursive=True)) == 1)
+    before = me.num_fds(), me.children(recursive=True)
     for command in ("true", "kill -9 $$", "kill 0", "kill -9 $PPID", "exit 7"):
         await shell(command)
 
-    await until(lambda: (me.num_fds(), me.children()) == before)
+    await until(lambda: (me.num_fds(), me.children(recursive=True)) == before)
+
+
+DAEMONS = """
+trap '' TERM HUP
+python3 -c 'import os; os.fork() and os._exit(0); os.setsid(); os.closerange(0, 3)
+open("pids", "a").write(f"{os.getpid()} ")
+os.execve("/bin/sleep", ["a title", "100"], {})'
+sleep 100 & echo $! >> pids
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt its orphans")
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+async def test_no_daemon_outlives_the_agent(server, project, ending):
+    server.script(run(DAEMONS, "sleep 100"))
+    command = [sys.executable, "-m", "tui_agent", "--url", server.url, "--mode", "yolo", "-p", "go"]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        pids = await pids_in(project / "pids", 2)
+        everyone = [one.pid for one in psutil.Process(process.pid).children(recursive=True)]
+        process.send_signal(ending)
+
+    await until(lambda: not any(map(is_alive, [*pids, *everyone])))
+
+
+async def test_a_command_that_kills_its_keeper_leaves_nothing_behind(shell, project):
+    await shell(STUBBORN + "until [ $(wc -l < pids) = 3 ]; do sleep 0.01; done; kill -9 $PPID; sleep 100")
+    pids = await pids_in(project / "pids", 3)
+
+    await until(lambda: sys.platform != "linux" or not any(map(is_alive, pids)))
+
+
+async def test_where_nothing_can_be_adopted_ps_finds_the_family(shell, project, monkeypatch):
+    monkeypatch.setattr(Spawner, "options", ("--no-adoption",))
+    assert (await shell("true")).run.state == "exited"
+    running = asyncio.create_task(shell(STUBBORN + "sleep 100"))
+    pids = await pids_in(project / "pids", 3)
+    running.cancel()
+    await asyncio.wait([running])
+
+    await until(lambda: not any(map(is_alive, pids)))

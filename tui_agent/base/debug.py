@@ -6,7 +6,8 @@ import traceback
 from pathlib import Path
 
 from tui_agent.base.errors import UsageError, reason
-from tui_agent.base.storage import FOLDERS, open_private
+from tui_agent.base.files import open_private
+from tui_agent.base.storage import FOLDERS
 
 log = logging.getLogger("tui_agent")  # Never given headers, URLs or raw error bodies, which can hold a key.
 

@@ -22,6 +22,28 @@ class UsageError(AgentError):
     exit_code = 2
 
 
+class ModelNeeded(UsageError):
+    """The settings leave open which model to use."""
+
+
+class OutOfRounds(AgentError):
+    exit_code = 3
+
+
+class CutOff(AgentError):
+    """The answer stops short. `text` is what there is of it."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__("The answer was cut off by an output limit.", "go_on")
+        self.text = text
+
+
+class Stopped(AgentError):
+    """The user interrupted the work."""
+
+    exit_code = 130
+
+
 def reason(error: Exception) -> str:
     """What went wrong, without Python's `[Errno 2]` decoration."""
     return getattr(error, "strerror", None) or str(error) or type(error).__name__

@@ -1,22 +1,127 @@
-"""What the agent tells a front end, and what it asks of one."""
+"""What the agent tells a front end, and what it asks of one. An event's `type` is its name in --json."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import PurePath
+from typing import ClassVar, Literal
 
-from tui_agent.base.errors import Remedy
-from tui_agent.base.messages import Fate, Message, Run
+from tui_agent.base.changes import Choice
+from tui_agent.base.errors import AgentError, Remedy
+from tui_agent.base.messages import Call, Fate, Message, Run, Status
+
+Scope = Literal["session", "project"]  # Of an allow rule.
+Ending = Literal["answered", "cut", "out_of_rounds", "interrupted", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """Something that happens only if the user agrees."""
+
+    type: ClassVar[str] = "approval"
+    question: str
+    subject: str = ""
+    kind: Literal["command", "unsandboxed", "input", "change", "plain"] = "plain"  # A change's subject is a diff.
+    choices: tuple[Choice, ...] = ()
+    uncovered: tuple[tuple[int, int], ...] = ()  # The parts of a command that no allow rule covers.
+    remark: str = ""  # Why it is asked, where that is not plain.
+    rule: str | None = None  # A suggestion for "always allow", a rule a line. None where no rule could help.
+    path: str = ""  # Of a file that an allow rule can cover. It is relative if that is in the project.
+    asker: str = ""  # Set when it is not the main agent.
+    call_id: str = ""
+
+    def way_to_allow(self, cause: str) -> str:
+        """For when there is nobody to ask."""
+        rules = " ".join(f"--allow {shlex.quote(rule)}" for rule in (self.rule or "").splitlines())
+        return f"{cause} This would allow it: {rules}" if rules else cause
+
+    def fits(self, rule: str) -> bool:
+        """Whether a rule has to do with what is asked. Stray typing must not become one."""
+        kind, colon, target = rule.partition(":")
+        if self.path and colon and kind in ("edit", "read", "write"):
+            return bool(target.strip()) and PurePath(self.path).is_relative_to(target.strip())
+        return self.kind == "command" and _bare(rule) in _bare(self.subject)
+
+
+def _bare(command: str) -> str:
+    """Its words, however they are spaced or quoted."""
+    return " ".join(command.replace('"', "").replace("'", "").split())
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    approved: bool
+    reason: str = ""  # Why not, for the model.
+    edited: str | None = None  # The command to run instead.
+    rule: str = ""
+    rule_scope: Scope = "session"
+    toggled: frozenset[int] = frozenset()  # The places of the choices that the user switched.
+
+    def chosen(self, choices: tuple[Choice, ...]) -> tuple[Choice, ...]:
+        return tuple(one for place, one in enumerate(choices) if one.is_chosen != (place in self.toggled))
+
+
+@dataclass(frozen=True, slots=True)
+class BusyChanged:
+    """A piece of work began, such as a turn or an undo, or the last one ended."""
+
+    type: ClassVar[str] = "busy_changed"
+    is_busy: bool
+
+
+@dataclass(frozen=True, slots=True)
+class QueueChanged:
+    type: ClassVar[str] = "queue_changed"
+    texts: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Unsent:
+    """These were submitted, and come back because the work before them failed or was interrupted."""
+
+    type: ClassVar[str] = "unsent"
+    messages: tuple[str, ...]
+    others: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ModeChanged:
+    type: ClassVar[str] = "mode_changed"
+    mode: str
+
+
+@dataclass(frozen=True, slots=True)
+class ModelChanged:
+    type: ClassVar[str] = "model_changed"
+    model: str
+    host: str  # Empty for the embedded model.
+    effort: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class TurnStarted:
+    type: ClassVar[str] = "turn_started"
+
+
+@dataclass(frozen=True, slots=True)
+class TurnEnded:
+    type: ClassVar[str] = "turn_ended"
+    reason: Ending
+    seconds: float
 
 
 @dataclass(frozen=True, slots=True)
 class Requesting:
     """A request is going out. Deltas from an earlier try are void."""
 
+    type: ClassVar[str] = "requesting"
+
 
 @dataclass(frozen=True, slots=True)
 class Delta:
     """More of the reply."""
 
+    type: ClassVar[str] = "delta"
     part: Literal["text", "reasoning", "arguments"]
     text: str
 
@@ -25,21 +130,68 @@ class Delta:
 class Retrying:
     """The request failed, and goes out again after a wait. Its deltas are void."""
 
+    type: ClassVar[str] = "retrying"
     reason: str
     seconds: float
 
 
 @dataclass(frozen=True, slots=True)
-class Recorded:
-    """A message is on disk."""
+class CallStarted:
+    type: ClassVar[str] = "call_started"
+    call_id: str
+    call: Call
 
-    message: Message
+
+@dataclass(frozen=True, slots=True)
+class CallEnded:
+    """Its result follows once those of the calls before it have."""
+
+    type: ClassVar[str] = "call_ended"
+    call_id: str
+    status: Status
+
+
+@dataclass(frozen=True, slots=True)
+class Decided:
+    type: ClassVar[str] = "decided"
+    call_id: str
+    approved: bool
+
+
+@dataclass(frozen=True, slots=True)
+class CommandChanged:
+    """A command started, went to the background, or ended. The user's own has no call."""
+
+    type: ClassVar[str] = "command_changed"
+    run: Run
+    call_id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class CommandPrinted:
+    """There is more in a command's log."""
+
+    type: ClassVar[str] = "command_printed"
+    number: int
+    call_id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class CommandWaiting:
+    """A command seems to wait for the keyboard, until it next prints or changes."""
+
+    type: ClassVar[str] = "command_waiting"
+    number: int
+    prompt: str
+    is_secret: bool = False
+    call_id: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Rewound:
     """Every message after the first `keep` was taken back."""
 
+    type: ClassVar[str] = "rewound"
     keep: int
     fates: dict[int, Fate]
 
@@ -48,22 +200,8 @@ class Rewound:
 class Marked:
     """The model is sent these messages differently from now on."""
 
+    type: ClassVar[str] = "marked"
     fates: dict[int, Fate]
-
-
-@dataclass(frozen=True, slots=True)
-class CommandChanged:
-    """A command started, went to the background, or ended."""
-
-    run: Run
-
-
-@dataclass(frozen=True, slots=True)
-class CommandWaiting:
-    """A command seems to wait for the keyboard."""
-
-    number: int
-    prompt: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +214,7 @@ class Spent:
 
 @dataclass(frozen=True, slots=True)
 class ContextUsed:
+    type: ClassVar[str] = "context_used"
     tokens: int
     window: int
     estimated: bool  # No count from the server stands behind `tokens`.
@@ -91,67 +230,59 @@ class ContextUsed:
 
 @dataclass(frozen=True, slots=True)
 class Progress:
-    """A slow step outside any turn, such as a download."""
+    """A slow step, such as a download."""
 
+    type: ClassVar[str] = "progress"
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class Notice:
+    type: ClassVar[str] = "notice"
     text: str
     remedy: Remedy | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    type: ClassVar[str] = "answer"
+    text: str
+    session: str
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    type: ClassVar[str] = "error"
+    text: str
+    exit_code: int = 1
+    remedy: Remedy | None = None
+
+    @staticmethod
+    def of(error: AgentError) -> "Failure":
+        return Failure(str(error), error.exit_code, error.remedy)
 
 
 @dataclass(frozen=True, slots=True)
 class Inner:
     """Something that happened inside a call: in a sub-agent, or in a script."""
 
+    type: ClassVar[str] = "inner"
     call_id: str
     event: "Event"
 
 
-Event = (
-    Requesting
-    | Delta
-    | Retrying
-    | Recorded
-    | Rewound
-    | Marked
-    | CommandChanged
-    | CommandWaiting
-    | ContextUsed
-    | Progress
-    | Notice
-    | Inner
-)
+AgentEvent = BusyChanged | QueueChanged | Unsent | ModeChanged | ModelChanged | Progress | Notice | Failure
+TurnEvent = TurnStarted | Requesting | Delta | Retrying | TurnEnded | Answer
+CallEvent = CallStarted | Approval | Decided | CommandChanged | CommandPrinted | CommandWaiting | Inner | CallEnded
+SessionEvent = Message | Rewound | Marked | ContextUsed  # A message is on disk by the time that it is an event.
+Event = AgentEvent | TurnEvent | CallEvent | SessionEvent
 Emit = Callable[[Event], None]
-Scope = Literal["session", "project"]  # Of an allow rule.
-
-
-@dataclass(frozen=True, slots=True)
-class Approval:
-    """Something that happens only if the user agrees."""
-
-    question: str
-    subject: str = ""
-    kind: Literal["command", "unsandboxed", "change", "plain"] = "plain"  # A change's subject is a diff.
-    uncovered: tuple[tuple[int, int], ...] = ()  # The parts of a command that no allow rule covers.
-    rule: str | None = None  # A suggestion for "always allow", a rule a line. None where no rule could help.
-    path: str = ""  # Of a change that an allow rule can cover, relative to the project.
-    asker: str = ""  # Set when it is not the main agent.
-
-
-@dataclass(frozen=True, slots=True)
-class Decision:
-    approved: bool
-    reason: str = ""  # Why not, for the model.
-    edited: str | None = None  # The command to run instead.
-    rule: str = ""
-    rule_scope: Scope = "session"
 
 
 class FrontEnd:
     """What the agent needs of whoever runs it. As it stands, it shows nothing and declines everything."""
+
+    has_keyboard = False  # Whether a user can type to a command.
 
     def emit(self, event: Event) -> None:
         pass
@@ -159,5 +290,9 @@ class FrontEnd:
     async def ask(self, request: Approval) -> Decision:
         return Decision(False)
 
+    def crash(self, error: BaseException) -> None:
+        """Hears of a bug in work that nobody awaits."""
+        raise error
+
     async def catch_up(self) -> None:
-        """Awaited after each read of a reply's text. A front end that waits here gets it in fewer, larger pieces."""
+        """Awaited when all of a reply that has come so far is read. To wait here gets fewer, larger pieces."""

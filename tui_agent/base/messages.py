@@ -12,7 +12,6 @@ from typing import Any, Literal
 
 Json = dict[str, Any]
 SHELL_TOOLS = ("bash", "sh")
-NO_CHECKPOINT = "the agent was killed, or the session forked, before it recorded what changed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +47,11 @@ class Run:
     seconds: float = 0
     stop_reason: str = ""
     sent: tuple[tuple[int, int], ...] = ()  # The byte ranges of its output that the model was given.
+    is_confined: bool | None = None  # Whether it ran in the sandbox. None where there was none.
+
+    @property
+    def is_live(self) -> bool:
+        return self.state in ("running", "background")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +68,12 @@ class Call:
         """The argument that says most about the call."""
         arguments = self.parsed() or {}
         subject = arguments.get("command") or arguments.get("path") or next(iter(arguments.values()), None)
-        return subject if isinstance(subject, str) else self.arguments
+        if isinstance(subject, str):
+            return subject
+        return (
+            " ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in arguments.items())
+            or self.arguments
+        )
 
     def replayed(self) -> str:
         """Servers reject a history that holds malformed arguments."""
@@ -95,8 +104,10 @@ class User:
     text: str
     attachments: tuple[Attachment, ...] = ()
     memories: tuple[Recalled, ...] = ()
-    origin: Literal["typed", "queued", "command", "job", "summary"] = "typed"
+    origin: Literal["typed", "queued", "command", "job", "summary", "note"] = "typed"  # A note is the agent's own.
     run: Run | None = None  # The `!command`, or the job that ended.
+    briefing: str | None = None  # What the agent tells the model along with it.
+    mode: str | None = None  # The mode that this tells the model of.
     type: Literal["user"] = "user"
 
     @property
@@ -111,7 +122,8 @@ class User:
     def full_text(self) -> str:
         files = (f'<file path="{file.path}">\n{file.text}\n</file>' for file in self.attachments if not file.image)
         remembered = "".join(f"\n{memory.text}" for memory in self.memories)
-        return "\n\n".join([self.text, *files, *filter(None, [remembered and f"<memories>{remembered}\n</memories>"])])
+        memories = remembered and f"<memories>{remembered}\n</memories>"
+        return "\n\n".join([*filter(None, [self.briefing]), self.text, *files, *filter(None, [memories])])
 
     @property
     def images(self) -> list[Image]:
@@ -164,26 +176,6 @@ class Marks:
     usage: Usage | None = None  # Of the request for a summary.
     is_users: bool = False  # The user's own drops and pins outlast an undo.
     type: Literal["marks"] = "marks"
-
-
-@dataclass(frozen=True, slots=True)
-class Change:
-    """A file before and after, each as a git mode and object id. Empty where the file did not exist."""
-
-    old: str
-    new: str
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Checkpoint:
-    """What a turn did to the files."""
-
-    store: str = ""
-    changes: dict[str, Change] = field(default_factory=dict)  # By percent-encoded path.
-    not_covered: tuple[str, ...] = ()
-    empty_folders: tuple[str, ...] = ()  # They were there before the turn put files in them.
-    problem: str = ""  # Why there is no snapshot.
-    type: Literal["checkpoint"] = "checkpoint"
 
 
 def exchanges(messages: Sequence[Message]) -> Iterator[range]:

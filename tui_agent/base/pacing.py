@@ -1,7 +1,6 @@
 """Shares the event loop between long work and the keyboard, and keeps Esc from what must not be cut short."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Awaitable
 from typing import TypeVar
@@ -28,9 +27,32 @@ class Pacer:
 
 
 async def uninterrupted(work: Awaitable[T]) -> T:
-    """Ignores any cancellation that comes meanwhile."""
-    task = asyncio.ensure_future(work)
+    """A cancellation that comes meanwhile takes effect once the work is done."""
+    task, is_cancelled = asyncio.ensure_future(work), False
     while not task.done():
-        with contextlib.suppress(asyncio.CancelledError):
+        try:
             await asyncio.wait([task])
-    return task.result()
+        except asyncio.CancelledError:
+            is_cancelled = True
+    result = task.result()
+    if is_cancelled:
+        raise asyncio.CancelledError
+    return result
+
+
+class Ration:
+    """Spaces out a chore whose cost grows with the project, so that it takes one part in `SHARE` of the time."""
+
+    SHARE = 25
+
+    def __init__(self, shortest_pause: float = 0) -> None:
+        self._shortest_pause = shortest_pause
+        self._due_at = 0.0
+
+    @property
+    def wait(self) -> float:
+        """Seconds until it may be done again."""
+        return max(0, self._due_at - time.monotonic())
+
+    def spend(self, seconds: float) -> None:
+        self._due_at = time.monotonic() + max(self._shortest_pause, seconds * self.SHARE)

@@ -1,5 +1,6 @@
 """The settings in force. `config` works them out."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,10 +12,10 @@ from tui_agent.base.storage import FOLDERS
 APIS = ("chat", "responses", "anthropic", "ollama")
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 MODES = ("ask", "auto", "yolo")
-DEFAULT_TOOLS = ("bash", "read", "edit", "write", "task", "remember")
+DEFAULT_TOOLS = ("bash", "read", "edit", "write", "job", "task", "remember")
 DEFAULT_LOCAL_MODEL = "ggml-org/Qwen3.5-4B-GGUF"
 
-ToolMaker = Callable[[Any], Any]  # Makes a tool, given the place where it works.
+ToolMaker = Callable[[Any], Any]  # Makes a tool, given its caller.
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,18 @@ class Endpoint:
 
     @property
     def host(self) -> str:
-        """The host and port: all of the URL that is safe to show or store."""
+        """The host and port: all of the URL that is shown."""
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
     @property
     def origin(self) -> str:
         return f"{urlsplit(self.url).scheme}://{self.host}"
+
+    @property
+    def url_without_secrets(self) -> str:
+        """Of its query, only Azure's version is known to be no secret."""
+        version = re.search(r"[?&](api-version=[\w.-]+)", self.url)
+        return self.url and self.origin + urlsplit(self.url).path + (f"?{version[1]}" if version else "")
 
 
 # The hosted services that are offered when their variable holds a key.
@@ -57,6 +64,7 @@ class Settings:
     endpoints: tuple[Endpoint, ...] = ()
     mode: str = "ask"
     allow: tuple[str, ...] = ()
+    hide: tuple[str, ...] = ()
     max_iter: int = 50
     system: str | None = None  # The text given with --system.
     tools: tuple[str, ...] = DEFAULT_TOOLS
@@ -66,5 +74,7 @@ class Settings:
     session: str | None = None
     continue_last: bool = False
     resume: bool = False
+    is_one_shot: bool = False  # Run by a program, and not from the screen.
+    options: dict[str, Any] = field(default_factory=dict, repr=False)  # As given. They beat what a session stores.
     sources: dict[str, str] = field(default_factory=dict)  # Where each setting that is not a default came from.
     sessions_dir: Path = field(default_factory=lambda: FOLDERS.user_data_path / "sessions")

@@ -1,4 +1,4 @@
-"""Where the user's files live, and how small ones are read and written."""
+"""Where the user's files live, and the small state files in which the app remembers things."""
 
 import json
 import os
@@ -8,54 +8,14 @@ from typing import Any
 from platformdirs import PlatformDirs
 
 from tui_agent.base.errors import AgentError, UsageError, reason
-from tui_agent.base.text import byte_size
+from tui_agent.base.files import WHERE_TO_WRITE, open_private, read_text
 
 FOLDERS = PlatformDirs("tui-agent")
 STATE_VERSION = 1
-TEXT_LIMIT = 64_000_000
-WHERE_TO_WRITE = (
-    "Free some space, or set XDG_DATA_HOME, XDG_STATE_HOME and XDG_CACHE_HOME to a folder that you can write to."
-)
-
-
-def read_text(path: Path) -> str:
-    """A file that the user wrote by hand."""
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(TEXT_LIMIT + 1)
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {reason(error)}.") from None
-    if len(text) > TEXT_LIMIT:
-        raise UsageError(f"{path} is over {byte_size(TEXT_LIMIT)}. Shorten it.")
-    if "\0" in text:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.")
-    return text
-
-
-def entry_named(folder: Path, name: str) -> Path | None:
-    """The file of this name in any letter case."""
-    try:
-        names = sorted(entry for entry in os.listdir(folder) if entry.lower() == name.lower())
-    except OSError:
-        return None
-    return next((folder / one for one in ([name] if name in names else names) if (folder / one).is_file()), None)
 
 
 def memory_file() -> Path:
     return FOLDERS.user_data_path / "memory.sqlite"
-
-
-def open_private(path: Path, flags: int) -> int:
-    """Opens a file that only the user can read, creating it and its folder if need be."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return os.open(path, flags | os.O_CREAT, 0o600)
-
-
-def write_all(descriptor: int, data: bytes) -> None:
-    while data:
-        data = data[os.write(descriptor, data) :]
 
 
 def load_state(name: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Makes outside text safe to store, send and show."""
 
 import re
+from collections.abc import Collection
 
 # A terminal escape sequence: CSI, a string (OSC, DCS, APC), or a short one such as ESC ( B.
 ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]+[0-~]|[0-9=>DEMc])"
@@ -76,3 +77,10 @@ def duration(seconds: float) -> str:
         return f"{seconds:.1f}s" if seconds < 10 else f"{seconds:.0f}s"
     minutes, rest = divmod(int(seconds), 60)
     return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def did_you_mean(name: str, known: Collection[str]) -> str:
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(name, list(known), n=2, cutoff=0.75) or get_close_matches(name, list(known), n=1)
+    return f"Did you mean {' or '.join(nearest)}?" if nearest else f"Choose from: {', '.join(known) or 'none'}."

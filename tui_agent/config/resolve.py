@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from tui_agent.base.errors import UsageError, reason
-from tui_agent.base.settings import HOSTED, Endpoint, Settings
-from tui_agent.base.storage import FOLDERS, read_text
+from tui_agent.base.files import read_text
+from tui_agent.base.settings import HOSTED, MODES, Endpoint, Settings
+from tui_agent.base.storage import FOLDERS
+from tui_agent.base.text import did_you_mean
 from tui_agent.config import remembered
-from tui_agent.config.values import ENDPOINT, GENERAL, checked, did_you_mean
+from tui_agent.config.values import ENDPOINT, GENERAL, checked
 
 VARIABLES = {
     "url": "AGENT_API_URL",
@@ -20,7 +22,7 @@ VARIABLES = {
     "download_vocabulary": "AGENT_DOWNLOAD_VOCABULARY",
 }
 CHECKS = ENDPOINT | GENERAL
-UNCHECKED = ("project", "system", "bare", "custom_tools", "session", "continue_last", "resume")
+UNCHECKED = ("project", "system", "bare", "custom_tools", "session", "continue_last", "resume", "is_one_shot")
 Values = dict[str, Any]
 
 
@@ -33,13 +35,12 @@ def load_settings(**options: Any) -> Settings:
     except OSError as error:
         raise UsageError(f"Cannot open the project folder: {reason(error)}. Start in a folder that exists.") from None
     given = checked(given, CHECKS, lambda name: f"--{name.replace('_', '-')}")
-    exported = {name: value for name, variable in VARIABLES.items() if (value := os.getenv(variable, "").strip())}
-    variables = checked(exported, CHECKS, VARIABLES.__getitem__)
-    file, named = _read_config(FOLDERS.user_config_path / "config.toml")
+    variables, (file, named) = _read_variables(), _read_config(FOLDERS.user_config_path / "config.toml")
 
     general = {name: value for name, value in (file | variables | given).items() if name in GENERAL}
     general.pop("endpoint", None)
     general["allow"] = file.get("allow", ()) + given.get("allow", ())
+    general["hide"] = file.get("hide", ()) + given.get("hide", ())
     if folder := os.getenv("AGENT_SESSIONS_DIR"):
         general["sessions_dir"] = Path(folder).expanduser().absolute()
     endpoint = _choose_endpoint(given, variables, file, named)
@@ -51,7 +52,45 @@ def load_settings(**options: Any) -> Settings:
         "an option": given,
     }
     sources = {name: source for source, layer in layers.items() for name in layer | _expanded(layer, named)}
-    return Settings(endpoint=endpoint, endpoints=endpoints, sources=sources, **general, **unchecked)
+    return Settings(endpoint=endpoint, endpoints=endpoints, sources=sources, options=given, **general, **unchecked)
+
+
+def as_left(settings: Settings, mode: str, choice: Values) -> Settings:
+    """With the mode and the model that a session was left in. Options and variables still win."""
+    if mode in MODES and mode != "yolo" and "mode" not in settings.options:
+        settings = replace(settings, mode=mode)
+    variables, (file, named) = _read_variables(), _read_config(FOLDERS.user_config_path / "config.toml")
+    stronger = variables | _expanded(settings.options, named)
+    stored, usual = remembered.vouched_for(choice), settings.endpoint
+    if not stored:
+        return settings
+    if _server(stored) == (usual.local or usual.origin):
+        kept: Values = {
+            name: stored.get(name) for name in ("model", "api", "context_window", "effort") if name not in stronger
+        }
+        is_same_model = stronger.get("model") in (None, stored.get("model"))
+        return replace(settings, endpoint=replace(usual, **kept)) if is_same_model else settings
+    if _names_a_server(stronger) or ("model" in stronger and _names_a_server(_expanded(file, named))):
+        return settings
+    entry = named.get(stored.get("name", ""), {})
+    own = {name: value for name, value in stronger.items() if name in ENDPOINT and name not in ("key", "key_env")}
+    keys = (_with_key_read(layer).get("key", "") for layer in (stronger, file))
+    key = next(({"key": key} for key in keys if key and remembered.was_used(stored.get("url", ""), key)), {})
+    return replace(
+        settings, endpoint=_endpoint((entry if _server(entry) == _server(stored) else {}) | stored | own | key)
+    )
+
+
+def options_that_beat_variables(endpoint: Endpoint) -> list[str]:
+    """For resuming a session that has moved on from the model that the variables name."""
+    variables, options = _read_variables(), []
+    if "url" in variables and _server(variables) != (endpoint.local or endpoint.origin):
+        options += ["--local", endpoint.local] if endpoint.local else ["--url", endpoint.url_without_secrets]
+    return options + (
+        ["--model", endpoint.model]
+        if endpoint.model and variables.get("model", endpoint.model) != endpoint.model
+        else []
+    )
 
 
 def with_known_key(endpoint: Endpoint) -> Endpoint:
@@ -61,6 +100,11 @@ def with_known_key(endpoint: Endpoint) -> Endpoint:
     variable = next((name for name, service in HOSTED.items() if service.origin == endpoint.origin), "")
     key = _with_key_read({"key_env": variable}).get("key")
     return replace(endpoint, key=key or remembered.key_for(endpoint))
+
+
+def _read_variables() -> Values:
+    exported = {name: value for name, variable in VARIABLES.items() if (value := os.getenv(variable, "").strip())}
+    return checked(exported, CHECKS, VARIABLES.__getitem__)
 
 
 def _read_config(path: Path) -> tuple[Values, dict[str, Values]]:

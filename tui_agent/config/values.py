@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from tui_agent.base.errors import UsageError
 from tui_agent.base.settings import APIS, EFFORTS, MODES
+from tui_agent.base.text import did_you_mean
 
 Check = Callable[[Any], Any]  # Returns the clean value, or raises ValueError with what it should have been.
 
@@ -93,6 +94,7 @@ GENERAL: dict[str, Check] = {
     "endpoint": text,
     "mode": one_of(MODES),
     "allow": texts,
+    "hide": texts,
     "max_iter": positive,
     "tools": names,
     "download_vocabulary": yes_or_no,
@@ -113,10 +115,3 @@ def checked(values: Mapping[str, Any], checks: Mapping[str, Check], where: Calla
             given = "" if name in SECRET else f", not {value!r}"
             raise UsageError(f"{where(written)} must be {wanted}{given}.") from None
     return clean
-
-
-def did_you_mean(name: str, known: Collection[str]) -> str:
-    from difflib import get_close_matches
-
-    nearest = get_close_matches(name, list(known), n=2, cutoff=0.75) or get_close_matches(name, list(known), n=1)
-    return f"Did you mean {' or '.join(nearest)}?" if nearest else f"Choose from: {', '.join(known) or 'none'}."

@@ -1,23 +1,22 @@
-"""The conversation as the loop sees it: what to send next, and where to record what happens."""
+"""The conversation: where what happens is recorded, and what of it the model is sent."""
 
 import asyncio
 from collections.abc import Callable
 
 from tui_agent.base.errors import AgentError
-from tui_agent.base.events import ContextUsed, Emit, Marked, Recorded, Rewound
-from tui_agent.base.messages import Fate, Marks, Message, Reply, Request, Result, ToolSpec, Usage, User, exchanges
+from tui_agent.base.events import ContextUsed, Emit, Marked, Rewound
+from tui_agent.base.messages import Call, Fate, Marks, Message, Reply, Request, Result, ToolSpec, Usage, User, exchanges
 from tui_agent.context.counting.spending import Spending
 from tui_agent.context.counting.tally import Tally
 from tui_agent.context.counting.tokenizer import Tokenizer
-from tui_agent.context.shrinking import compaction
 from tui_agent.context.view import View, sendable, view_of
-from tui_agent.providers.model import Model
 from tui_agent.providers.server import Window
 from tui_agent.sessions.records import Instructions, Redo, Rewind
 from tui_agent.sessions.timeline import Timeline
 
 NEAR_THE_LIMIT = 0.7  # Of the window. From here on, a request waits for exact counts...
 COUNTING_PATIENCE = 2  # ...for this many seconds.
+UNSAVED = "[The rest of this call's result could not be saved.]"
 
 
 class Conversation:
@@ -25,37 +24,40 @@ class Conversation:
         self,
         timeline: Timeline,
         instructions: Instructions,
-        tools: Callable[[], list[ToolSpec]],
+        tools: list[ToolSpec],
         window: Callable[[], Window],
         tokenizer: Tokenizer,
         emit: Emit,
     ) -> None:
         self.timeline = timeline
         self.instructions = instructions
+        self.tools = tools
         self.window = window
         self.emit = emit
         self.tally = Tally(tokenizer)
         self.view: View = {}
-        self.size_after_compaction = 0
-        self.queued: list[User] = []  # What the user sent during this round.
-        self.reports: list[User] = []  # Jobs that ended. They wait for the next request, and do not cause one.
-        self._describe_tools = tools
+        self.told_mode: str | None = None  # The last that the model can still see itself told of.
         self._spending = Spending(timeline.entries)
         self._counting: asyncio.Task[None] | None = None
-        self.rebuild()
+        self._rebuild()
 
-    async def next_request(self, model: Model) -> Request:
-        self.record_all(self.reports)
-        self.record_all(self.queued)
-        if self.tally.total > NEAR_THE_LIMIT * self.window().tokens and self._counting:
-            await asyncio.wait([self._counting], timeout=COUNTING_PATIENCE)
-        if compaction.is_due(self):
-            await compaction.compact(self, model)
-        return self._request()
+    @property
+    def request(self) -> Request:
+        return Request(self.instructions.text, self.tools, sendable(self.view))
 
-    async def smaller_request(self, model: Model) -> Request | None:
-        """For when the server says that the last one overflowed. None if nothing more can go."""
-        return self._request() if await compaction.after_overflow(self, model) else None
+    @property
+    def used(self) -> ContextUsed:
+        window, tally = self.window(), self.tally
+        is_guess = window.source == "guess"
+        return ContextUsed(
+            tally.total, window.tokens, tally.is_estimate, is_guess, self.limit, tally.parts, self._spending.now
+        )
+
+    @property
+    def limit(self) -> int:
+        """The tokens from which it is compacted. This leaves room for a reply."""
+        window = self.window().tokens
+        return window - max(window * 15 // 100, min(window // 4, 4000))
 
     def record(self, message: Message) -> None:
         if self.timeline.instructions != self.instructions:
@@ -63,12 +65,14 @@ class Conversation:
         self.timeline.append(message)
         number = len(self.timeline.messages) - 1
         if isinstance(message, Result) and number - 1 not in self.view:  # Its reply was dropped while it ran.
-            self.rebuild()
+            self._rebuild()
         else:
             self.view[number] = message
             self.tally.add(message)
+        if isinstance(message, User) and message.mode:
+            self.told_mode = message.mode
         self._spending.add(message)
-        self.emit(Recorded(message))
+        self.emit(message)
         self.emit(self.used)
         window, unconfirmed = self.window().tokens, self.tally.unconfirmed
         is_in_doubt = unconfirmed > max(self.tally.total / 3, window / 10)
@@ -81,27 +85,37 @@ class Conversation:
             self.record(waiting[0])
             del waiting[0]  # Only once it is safe on disk.
 
-    def answer_open_calls(self, text: str) -> None:
-        for call in self.timeline.open_calls():
-            self.record(Result(text, "interrupted", call.id))
+    def answer_open_calls(self, outcome_of: Callable[[Call], Result]) -> None:
+        """A disk that has no room for a whole result may have it for the start."""
+        for result in map(outcome_of, self.timeline.open_calls()):
+            try:
+                self.record(result)
+            except AgentError:
+                start = result.text.partition("\n")[0][:200]
+                self.record(Result(f"{start}\n{UNSAVED}", result.status, result.call_id, seen=result.seen))
 
     def check_fits(self, message: User) -> None:
-        tokens, window = self.tally.of(message), self.window()
-        if window.source != "guess" and tokens > (room := window.tokens - self.tally.fixed):
-            way_out = (
-                "Name its files without the @" if message.attachments else "Shorten it, or save it and name the file"
-            )
+        """The blame goes to whichever is larger, the message or what is sent with every message."""
+        tokens, fixed, window = self.tally.of(message), self.tally.fixed, self.window()
+        if window.source == "guess" or tokens <= (room := window.tokens - fixed):
+            return
+        if fixed > tokens:
             raise AgentError(
-                f"That message is about {tokens:,} tokens, and the model's window has room for "
-                f"{max(0, room):,}. {way_out}."
+                f"The instructions and tools are about {fixed:,} tokens, and the model's window is {window.tokens:,}. "
+                "Shorten AGENTS.md, the skills or the system prompt and start a new session, or serve a larger window."
             )
+        way_out = "Name its files without the @" if message.attachments else "Shorten it, or save it and name the file"
+        raise AgentError(
+            f"That message is about {tokens:,} tokens, and the model's window has room for {max(0, room):,}. {way_out}."
+        )
 
     def mark(self, fates: dict[int, Fate], usage: Usage | None = None, is_users: bool = False) -> None:
         if fates:
             self.timeline.append(marks := Marks(fates, usage, is_users))
             self._spending.add(marks)
             self.emit(Marked(fates))
-            self.rebuild()
+            self._rebuild()
+            self.emit(self.used)
 
     def steer(self, number: int, fate: Fate) -> None:
         """The user's own drop, restore or pin. A reply takes its results along, and a result needs its reply."""
@@ -116,25 +130,17 @@ class Conversation:
     def rewind(self, keep: int, can_redo: bool = True) -> None:
         self.timeline.append(Rewind(keep, can_redo))
         self.emit(Rewound(keep, dict(self.timeline.fates)))
-        self.rebuild()
-        if not self.timeline.messages:
-            self.emit(self.used)
+        self._rebuild()
+        self.emit(self.used)
 
     def redo(self) -> None:
         known = len(self.timeline.messages)
         self.timeline.append(Redo())
         for message in self.timeline.messages[known:]:
-            self.emit(Recorded(message))
+            self.emit(message)
         self.emit(Marked(dict(self.timeline.fates)))
-        self.rebuild()
-
-    def rebuild(self) -> None:
-        """For when anything but the end has changed, the tools included."""
-        self.view, self.tools = view_of(self.timeline), self._describe_tools()
-        trusted = set(self.timeline.messages[self.timeline.rewritten_at :])
-        self.tally.reset(self.instructions.text, self.tools, self.view.values(), trusted)
-        if self.timeline.messages:
-            self.emit(self.used)
+        self._rebuild()
+        self.emit(self.used)
 
     def count_exactly(self, everything: bool = False) -> None:
         """In the background. The meter follows when the counts are in."""
@@ -146,21 +152,19 @@ class Conversation:
         if not self._counting or self._counting.done():
             self._counting = asyncio.create_task(count())
 
+    async def counted(self) -> None:
+        """Waits a little for exact counts, where they could decide whether the next request fits."""
+        if self.tally.total > NEAR_THE_LIMIT * self.window().tokens and self._counting:
+            await asyncio.wait([self._counting], timeout=COUNTING_PATIENCE)
+
     async def close(self) -> None:
         if self._counting and self._counting.cancel():
             await asyncio.wait([self._counting])
 
-    @property
-    def used(self) -> ContextUsed:
-        window, tally = self.window(), self.tally
-        limit, is_guess = compaction.threshold(window.tokens), window.source == "guess"
-        return ContextUsed(
-            tally.total, window.tokens, tally.is_estimate, is_guess, limit, tally.parts, self._spending.now
-        )
-
-    def result_limit(self) -> int:
-        """The tokens that one tool result may take. At this share, compaction comes less than one round in ten."""
-        return min(max(self.window().tokens // 24, 300), 4000)
-
-    def _request(self) -> Request:
-        return Request(self.instructions.text, self.tools, sendable(self.view))
+    def _rebuild(self) -> None:
+        """For when anything but the end has changed."""
+        self.view = view_of(self.timeline)
+        trusted = set(self.timeline.messages[self.timeline.rewritten_at :])
+        self.tally.reset(self.instructions.text, self.tools, self.view.values(), trusted)
+        told = (one.mode for one in reversed(self.view.values()) if isinstance(one, User) and one.mode)
+        self.told_mode = next(told, None)

@@ -39,7 +39,11 @@ def stub(message: Message) -> Message:
         return replace(message, calls=tuple(map(_shortened, message.calls)))
     if isinstance(message, User) and not message.run:
         names = ", ".join(file.path for file in message.attachments)
-        return User(f"{message.text}\n[Attachments removed: {names}]") if names else message
+        return (
+            replace(message, text=f"{message.text}\n[Attachments removed: {names}]", attachments=())
+            if names
+            else message
+        )
     way_back = f"Log: {message.run.log} " if message.run else "Call again if you need it."
     outcome = message.text.partition("\n")[0][:200] + " " if message.run else ""
     text = f"{outcome}[Output removed. {way_back}]"

@@ -1,1 +1,1 @@
-"""The front end for -p: the answer on stdout, progress on stderr, questions on the terminal."""
+"""The front ends with no screen: -p, the streaming API and --doctor."""

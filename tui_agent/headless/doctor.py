@@ -1,12 +1,13 @@
 """`--doctor`: the settings in force and where each came from, and what works on this machine."""
 
 import contextlib
-import shutil
 import sys
 from collections.abc import AsyncIterator, Iterator
 
+from tui_agent.base import programs
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import FrontEnd
+from tui_agent.base.project import Tenancy
 from tui_agent.base.settings import Endpoint, Settings
 from tui_agent.base.storage import FOLDERS
 from tui_agent.base.text import visible
@@ -16,7 +17,7 @@ from tui_agent.providers.connection import connect
 from tui_agent.providers.features import LACKS
 from tui_agent.providers.server import Server
 from tui_agent.providers.trial import round_trip
-from tui_agent.workspace.permissions.access import Access
+from tui_agent.workspace.workspace import Workspace
 
 WINDOW_SOURCES = {"setting": "as set", "server": "from the server", "table": "from a table", "guess": "a guess"}
 
@@ -27,7 +28,7 @@ async def examine(settings: Settings, with_trial: bool = False) -> int:
     """`with_trial` also sends the model two small requests, which a hosted service charges for."""
     exit_code = 0
     async for name, finding in _findings(settings, with_trial):
-        if isinstance(finding, AgentError) and name in ("model server", "round trip"):
+        if isinstance(finding, AgentError):
             exit_code = 1
         print(visible(f"{name:20} {finding}"), flush=True)
     return exit_code
@@ -56,12 +57,16 @@ async def _findings(settings: Settings, with_trial: bool) -> Findings:
     async for finding in _model_findings(endpoint, with_trial):
         yield finding
     try:
-        with contextlib.closing(Access(settings.project, [], [FOLDERS.user_state_path])) as access:
-            access.confine(True)
+        state = str(FOLDERS.user_state_path)
+        workspace = Workspace(Tenancy(str(settings.project), "doctor", "doctor", state, (state,)), FrontEnd().emit)
+        try:
+            await workspace.set_mode("auto")
+        finally:
+            await workspace.close()
         yield "sandbox", "works"
     except AgentError as error:
-        yield "sandbox", error
-    yield "git, for /undo", shutil.which("git") or "not found: install it"
+        yield "sandbox", str(error)  # Only auto needs it, so this is no failure.
+    yield "git, for /undo", programs.find("git") or "not found: install it"
 
 
 async def _model_findings(endpoint: Endpoint, with_trial: bool) -> Findings:

@@ -6,16 +6,13 @@ import select
 import signal
 import sys
 
-from tui_agent.base.errors import AgentError, UsageError
+from tui_agent.base.errors import AgentError, CutOff, Stopped, UsageError
+from tui_agent.base.events import Answer, Failure
 from tui_agent.base.settings import Settings
 from tui_agent.base.text import byte_size, visible
-from tui_agent.headless.run import CutOff, Headless, print_json, print_progress
+from tui_agent.headless.run import Headless, print_progress
 
 INPUT_LIMIT = 16_000_000
-
-
-class Stopped(AgentError):
-    exit_code = 130
 
 
 def run_headless(settings: Settings, prompt: str, as_json: bool) -> int:
@@ -25,7 +22,7 @@ def run_headless(settings: Settings, prompt: str, as_json: bool) -> int:
 
     def print_answer(text: str) -> None:
         if as_json:
-            print_json({"type": "answer", "text": text, "session": headless.session_name})
+            headless.emit(Answer(text, headless.session_name))
         else:
             print(visible(text) if sys.stdout.isatty() else text, flush=True)
 
@@ -38,7 +35,7 @@ def run_headless(settings: Settings, prompt: str, as_json: bool) -> int:
         if isinstance(error, CutOff):
             print_answer(error.text)
         if as_json:
-            print_json({"type": "error", "text": str(error), "exit_code": error.exit_code})
+            headless.emit(Failure.of(error))
         raise
     return 0
 

@@ -1,10 +1,9 @@
 """Words events for -p: as progress lines for a person, or as JSON for a program."""
 
-import re
 import textwrap
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
-from tui_agent.base.events import CommandChanged, ContextUsed, Event, Inner, Notice, Progress, Recorded, Retrying
+from tui_agent.base.events import CommandChanged, ContextUsed, Event, Failure, Inner, Notice, Progress, Retrying
 from tui_agent.base.messages import SHELL_TOOLS, Json, Reply, Result, User
 from tui_agent.base.text import duration, one_line
 
@@ -13,26 +12,28 @@ UNPRINTED = ("opaque", "is_rebased", "seen", "inner")
 
 def as_json(event: Event) -> Json:
     if isinstance(event, Inner):
-        return {"type": "inner", "call_id": event.call_id, "event": as_json(event.event)}
-    if isinstance(event, Recorded):
-        return {name: value for name, value in asdict(event.message).items() if name not in UNPRINTED}
-    name = re.sub(r"(?<=.)([A-Z])", r"_\1", type(event).__name__).lower()
+        return {"type": event.type, "call_id": event.call_id, "event": as_json(event.event)}
+    shown = replace(event, inner=()) if isinstance(event, Result) else event
     extra = {"percent": round(event.percent, 1)} if isinstance(event, ContextUsed) else {}
-    return {"type": name, **asdict(event), **extra}
+    return {
+        "type": event.type,
+        **{name: value for name, value in asdict(shown).items() if name not in UNPRINTED},
+        **extra,
+    }
 
 
 def as_progress(event: Event) -> str:
     """Empty for events that a person has no use for."""
     match event:
-        case Recorded(Reply() as reply):
+        case Reply() as reply:
             thought = f"(thinking) {reply.reasoning.strip()}" if reply.reasoning.strip() else ""
             calls = [f"{call.name} {one_line(call.subject)}" for call in reply.calls if call.name not in SHELL_TOOLS]
             return "\n".join(filter(None, [thought, reply.text.strip() if reply.calls else "", *calls]))
-        case Recorded(User(memories=memories)):
+        case User(memories=memories):
             return "\n".join(f"Remembered: {memory.text}" for memory in memories)
         case Inner(event=inner):
             return textwrap.indent(as_progress(inner), "    ")
-        case Recorded(Result(run=None) as result) if result.status != "ok":
+        case Result(run=None) as result if result.status != "ok":
             return f"  {result.status}: {one_line(result.text)}"
         case CommandChanged(run) if run.state == "running":
             return f"$ {run.command}"
@@ -40,7 +41,7 @@ def as_progress(event: Event) -> str:
             return f"  {f'exit {run.exit_code}' if run.state == 'exited' else run.state}, {duration(run.seconds)}"
         case Retrying(reason, seconds):
             return f"{reason} Retrying in {duration(seconds)}."
-        case Notice(text) | Progress(text):
+        case Notice(text) | Progress(text) | Failure(text):
             return text
     return ""
 

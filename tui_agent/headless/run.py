@@ -2,9 +2,10 @@
 
 import asyncio
 import json
+import shlex
 import sys
 
-from tui_agent.agent import Agent
+from tui_agent.agent.agent import Agent
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import (
     Approval,
@@ -15,23 +16,13 @@ from tui_agent.base.events import (
     Event,
     FrontEnd,
     Inner,
-    Recorded,
 )
 from tui_agent.base.messages import Json, Reply
+from tui_agent.base.pacing import uninterrupted
 from tui_agent.base.settings import Settings
 from tui_agent.base.text import fully_visible, visible
 from tui_agent.headless import reports
 from tui_agent.headless.keyboard import Keyboard
-
-
-class OutOfRounds(AgentError):
-    exit_code = 3
-
-
-class CutOff(AgentError):
-    def __init__(self, text: str) -> None:
-        super().__init__("The answer was cut off by an output limit or a filter. Go on with: -c -p 'go on'")
-        self.text = text
 
 
 class Headless(FrontEnd):
@@ -43,24 +34,23 @@ class Headless(FrontEnd):
         self._relay: asyncio.Task[None] | None = None
         self._owes_context_line = False
 
-    async def answer(self, prompt: str, piped: str = "") -> str:
+    async def answer(self, text: str, piped: str = "") -> str:
         with Keyboard.found() as self._keyboard:
-            self._agent = Agent(self._settings, self, has_keyboard=self._keyboard is not None)
-            self.session_name = name = self._agent.session.name
+            self.has_keyboard = self._keyboard is not None
+            self._agent = await Agent.open(self._settings, self)
+            self.session_name = self._agent.session_name
             try:
-                reply = await self._agent.send(prompt, piped)
+                answer = await self._agent.answer(text, piped)
+            except AgentError as error:
+                if error.remedy == "go_on":
+                    error.args = (f"{error} Go on with: --session {shlex.quote(self.session_name)} -p 'go on'",)
+                raise
             finally:
                 self._stop_relay()
-                await self._agent.close()
-        if reply is None:
-            raise OutOfRounds(
-                f"Stopped at --max-iter {self._settings.max_iter}. Go on with: --session {name} -p 'go on'"
-            )
-        if reply.ending == "cut":
-            raise CutOff(reply.text)
-        if not reply.text.strip():
+                await uninterrupted(self._agent.close())
+        if not answer.strip():
             print_progress("The model's reply was empty.")
-        return reply.text
+        return answer
 
     def emit(self, event: Event) -> None:
         if self._as_json:
@@ -68,12 +58,12 @@ class Headless(FrontEnd):
         elif line := reports.as_progress(event):
             print_progress(line)
         match event:
-            case Recorded(Reply()):
+            case Reply():
                 self._owes_context_line = not self._as_json
             case ContextUsed() if self._owes_context_line:
                 self._owes_context_line = False
                 print_progress(reports.context_line(event))
-            case (CommandWaiting() as waiting) | Inner(event=CommandWaiting() as waiting):
+            case (CommandWaiting() as waiting) | Inner(event=CommandWaiting() as waiting) if waiting.is_secret:
                 self._stop_relay()
                 self._relay = asyncio.create_task(self._relay_input(waiting))
             case CommandChanged() | Inner(event=CommandChanged()):
@@ -82,23 +72,28 @@ class Headless(FrontEnd):
     async def ask(self, request: Approval) -> Decision:
         self._stop_relay()
         if not self._keyboard:
-            print_progress(f"{request.question} Declined: there is no terminal to ask on (see --allow and --mode).")
+            print_progress(
+                request.way_to_allow(f"{request.question} Declined: there is no terminal to ask on (see --mode).")
+            )
             print_progress(request.subject)
-            return Decision(False, "There is no terminal to ask the user on.")
+            return Decision(False, request.way_to_allow("There is no terminal to ask the user on."))
         question = "Run?" if request.kind == "command" else request.question
         asker = request.asker and f"{request.asker} asks:\n"
+        remark = request.remark and f"{request.remark}\n"
         while True:
-            line = await self._keyboard.read_line(fully_visible(f"{asker}{request.subject}\n{question} [Y/n] "))
+            line = await self._keyboard.read_line(fully_visible(f"{asker}{request.subject}\n{remark}{question} [Y/n] "))
             if not line or (answer := line.strip().lower()) in (b"n", b"no"):
                 return Decision(False)
             if answer in (b"", b"y", b"yes"):
                 return Decision(True)
 
     async def _relay_input(self, waiting: CommandWaiting) -> None:
-        command = self._agent.bench.shell.live.get(waiting.number)
-        if self._keyboard and command and command.run.state == "running":
-            prompt = visible(waiting.prompt) or "(the command waits for input) "
-            command.type(await self._keyboard.read_line(prompt, secret=command.wants_secret) or b"\x04")
+        """The model answers any other prompt itself."""
+        if self._keyboard:
+            password = await self._keyboard.read_line(
+                visible(waiting.prompt) or "(a command wants a password) ", secret=True
+            )
+            await self._agent.type_to(waiting.number, password or b"\x04")
 
     def _stop_relay(self) -> None:
         if self._relay:

@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 from dataclasses import replace
 
+from tui_agent.base.errors import ModelNeeded
 from tui_agent.base.events import FrontEnd
 from tui_agent.base.settings import Endpoint
 from tui_agent.base.text import one_line
 from tui_agent.providers.learning import lessons
 from tui_agent.providers.model import Model
-from tui_agent.providers.probe import ModelNeeded, Probe
+from tui_agent.providers.probe import Probe
 from tui_agent.providers.transport import Transport
 
 

@@ -13,6 +13,7 @@ from tui_agent.base.debug import log
 from tui_agent.base.errors import UsageError
 from tui_agent.base.events import Emit, Notice, Requesting, Retrying
 from tui_agent.base.messages import Interrupted, Json, Reply, Request
+from tui_agent.base.pacing import Pacer
 from tui_agent.base.settings import EFFORTS
 from tui_agent.base.text import duration
 from tui_agent.providers.failures import LOADING_PATIENCE, ContextOverflow, Declined, PromptCut, ServerError, failure
@@ -32,6 +33,7 @@ RETRIES = 5
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 120
 LINGER = 1  # Seconds to wait for the end of a finished stream, so that its connection can be used again.
+NO_WAIT = 0.0005  # Seconds. A batch that comes within this was already in the buffer.
 FITS_ANY_WINDOW = 8_000  # Bytes of a request.
 CALL_AS_TEXT = re.compile(r"^(<tool_call>|<function=|\[TOOL_CALLS\])", re.MULTILINE)
 UNPARSED_CALL = "The model wrote a tool call as text, so nothing ran. Check the server's chat template and tool parser."
@@ -148,14 +150,18 @@ class Model:
     async def _read(self, body: bytes, draft: Draft) -> None:
         headers = self._wire.credentials(self.server.endpoint.key)
         async with contextlib.aclosing(self._transport.stream(self._wire.url, headers, body)) as stream:
+            pacer, asked_at = Pacer(), time.monotonic()
             async for batch in stream:
+                was_waited_for = time.monotonic() - asked_at > NO_WAIT
                 self._feed(draft, batch)
                 for delta in draft.take_deltas():
                     self._emit(delta)
                 if draft.is_over:
                     break
-                if self._catch_up and not draft.is_ending():
+                if was_waited_for and self._catch_up and not draft.is_ending():
                     await self._catch_up()
+                await pacer.give_way()
+                asked_at = time.monotonic()
             with contextlib.suppress(TimeoutError, ServerError):
                 async with asyncio.timeout(LINGER):
                     async for _ in stream:

@@ -6,7 +6,7 @@ import re
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from tui_agent.base.errors import UsageError
+from tui_agent.base.errors import ModelNeeded
 from tui_agent.base.messages import Json
 from tui_agent.base.settings import EFFORTS, HOSTED, Endpoint
 from tui_agent.base.text import one_line
@@ -36,10 +36,6 @@ ANTHROPIC_FLAGS: dict[str, Feature] = {
     "capabilities.effort.supported": "effort",
     **{f"capabilities.effort.{level}.supported": effort_level(level) for level in EFFORTS},
 }
-
-
-class ModelNeeded(UsageError):
-    """The server has several models, and none was named."""
 
 
 class Probe:

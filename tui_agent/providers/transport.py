@@ -12,7 +12,6 @@ from socksio import SOCKSError
 
 from tui_agent.base.errors import UsageError, reason
 from tui_agent.base.messages import Json
-from tui_agent.base.pacing import Pacer
 from tui_agent.base.settings import Endpoint
 from tui_agent.base.version import VERSION
 from tui_agent.providers import address
@@ -73,10 +72,9 @@ class Transport:
                 self._has_answered = True
                 if not response.is_success:
                     raise failure(self._endpoint, response.status_code, await _error_text(response), response.headers)
-                framer, pacer = Framer(), Pacer()
+                framer = Framer()
                 async for chunk in response.aiter_bytes():
                     yield framer.feed(chunk)
-                    await pacer.give_way()
                 yield framer.finish()
             response.stream = httpx.ByteStream(b"")  # Breaks a cycle that would keep the request's body in memory.
 

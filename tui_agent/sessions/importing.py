@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from tui_agent.base.errors import UsageError
+from tui_agent.base.files import read_text
 from tui_agent.base.messages import Call, Json, Reply, Result, User
-from tui_agent.base.storage import read_text
 from tui_agent.base.text import well_formed
 from tui_agent.sessions.records import Instructions, Record
 
@@ -22,7 +22,8 @@ def read_chat_messages(path: Path, project: str) -> list[Record]:
     waiting: list[Call] = []
     for number, message in enumerate(messages, 1):
         try:
-            records += _convert(message, waiting, project, number)
+            if message is not None:  # What they append when their server answers with an error.
+                records += _convert(message, waiting, project, number)
         except (LookupError, TypeError, AttributeError):
             raise UsageError(f"Message {number} of {path} is not a chat message. Repair or remove it.") from None
     return records

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic_core import ValidationError
 
+from tui_agent.base.changes import Checkpoint
 from tui_agent.base.errors import UsageError
-from tui_agent.base.messages import Checkpoint, Marks, Message
+from tui_agent.base.messages import Marks, Message
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Header:
     id: str  # Names the folder of its logs.
     project: str
     created: str
+    parent: str | None = None  # The session that it is a fork of.
     version: int = VERSION
     type: Literal["session"] = "session"
 
@@ -33,6 +35,22 @@ class Instructions:
     text: str
     project: str
     type: Literal["instructions"] = "instructions"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The model and the mode from here on. It holds no key, and none of a URL's secrets."""
+
+    mode: str
+    is_one_shot: bool
+    choice: dict[str, str | int]  # Settings, by their names in config.toml.
+    type: Literal["setup"] = "setup"
+
+
+@dataclass(frozen=True)
+class Title:
+    text: str
+    type: Literal["title"] = "title"
 
 
 @dataclass(frozen=True)
@@ -50,7 +68,7 @@ class Redo:
 
 
 Entry = Message | Marks | Checkpoint  # What a rewind takes back.
-Record = Entry | Instructions | Rewind | Redo
+Record = Entry | Instructions | Setup | Title | Rewind | Redo
 
 
 def parse_header(line: bytes, path: Path) -> Header:

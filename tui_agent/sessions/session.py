@@ -4,23 +4,25 @@ import fcntl
 import os
 import re
 import time
+from dataclasses import replace
 from pathlib import Path
+from urllib.parse import quote
 
 from pydantic_core import to_json
 
+from tui_agent.base.changes import Checkpoint
 from tui_agent.base.errors import AgentError, UsageError, reason
-from tui_agent.base.storage import open_private, write_all
-from tui_agent.base.text import well_formed
-from tui_agent.sessions.records import Header, Record, parse_header, parse_record
+from tui_agent.base.files import WHERE_TO_WRITE, open_private, write_all
+from tui_agent.sessions.records import VERSION, Header, Record, parse_header, parse_record
 from tui_agent.sessions.timeline import Timeline
 
 
 class Session(Timeline):
     """Its file appears with the first record."""
 
-    def __init__(self, folder: Path, name: str | None, project: Path) -> None:
+    def __init__(self, folder: Path, name: str | None, project: str) -> None:
         super().__init__()
-        self.header = Header(os.urandom(4).hex(), well_formed(str(project)), time.strftime("%Y-%m-%dT%H:%M:%S%z"))
+        self.header = Header(os.urandom(4).hex(), project, time.strftime("%Y-%m-%dT%H:%M:%S%z"))
         self.name = name if name is not None else f"{time.strftime('%Y%m%d-%H%M%S')}-{self.header.id[:4]}"
         if not re.fullmatch(r"\w[\w .@+-]{0,99}", self.name):
             raise UsageError(f"{self.name!r} cannot name a session. Use up to 100 letters, digits, '.', '-' and '_'.")
@@ -39,23 +41,33 @@ class Session(Timeline):
 
     def append(self, *records: Record) -> None:
         lines = (*([] if self._size else [self.header]), *records)
-        data = b"".join(to_json(line, exclude_none=True) + b"\n" for line in lines)
+        data = b"".join(to_json(line) + b"\n" for line in lines)
         try:
             file = self._lock(os.O_EXCL) if self._file is None else self._file
             if self._is_torn:  # By a crash or a full disk.
                 os.ftruncate(file, self._size)
+            if self.header.version < VERSION:
+                self._raise_version()
             self._is_torn = True
             write_all(file, data)
         except OSError as error:
             if isinstance(error, FileExistsError) and self.path.exists():
-                raise AgentError(f"Something else has just made {self.path}. Use another name, or /new.") from None
-            raise AgentError(
-                f"Cannot save the session to {self.path}: {reason(error)}. "
-                "Free some space, or set AGENT_SESSIONS_DIR to a folder that you can write to."
-            ) from None
+                raise AgentError(f"Something else has just made {self.path}. Use another name.") from None
+            raise AgentError(f"Cannot save the session to {self.path}: {reason(error)}. {WHERE_TO_WRITE}") from None
         self._size, self._is_torn = self._size + len(data), False
         for record in records:
             super().append(record)
+
+    @property
+    def is_open(self) -> bool:
+        """Not until it has a file, or once it is closed."""
+        return self._file is not None
+
+    def copy_start(self, keep: int, fork: "Session") -> None:
+        """Gives a new session the first messages of this one. The two share their logs."""
+        fork.header = replace(fork.header, id=self.header.id, parent=self.name)
+        start = self.entries[: len(self.entries) - len(self.entries_from(keep))]
+        fork.append(*filter(None, [self.instructions]), *start)
 
     def close(self) -> None:
         if self._file is not None:
@@ -71,6 +83,20 @@ class Session(Timeline):
             raise UsageError(f"Session {self.name} is open in another tui-agent. Quit that one first.") from None
         self._file = file
         return file
+
+    def _raise_version(self) -> None:
+        """Every line of an older version is still valid, so only the first changes, by one digit."""
+        with self.path.open("r+b") as file:
+            if digit := re.search(rb'"version": *(?=\d\b)', file.readline()):
+                file.seek(digit.end())
+                file.write(b"%d" % VERSION)
+        self.header = replace(self.header, version=VERSION)
+
+    def _migrated(self, record: Record) -> Record:
+        """A checkpoint of version 1 does not say where its turn ran. The instructions before it do."""
+        if isinstance(record, Checkpoint) and not record.folder:
+            return replace(record, folder=quote((self.instructions or self.header).project))
+        return record
 
     def _load(self) -> None:
         if not self.path.exists():
@@ -88,5 +114,5 @@ class Session(Timeline):
                 if not self._size:
                     self.header = parse_header(line, self.path)
                 elif line.strip():
-                    super().append(parse_record(line, number, self.path))
+                    super().append(self._migrated(parse_record(line, number, self.path)))
                 self._size += len(line)

@@ -1,13 +1,15 @@
 """What a session's records add up to."""
 
 from tui_agent.base.messages import Call, Fate, Marks, Message, Reply, Result, User
-from tui_agent.sessions.records import Entry, Instructions, Record, Redo, Rewind
+from tui_agent.sessions.records import Entry, Instructions, Record, Redo, Rewind, Setup, Title
 
 
 class Timeline:
     """By itself it is kept only in memory, as a sub-agent's is."""
 
     def __init__(self) -> None:
+        self.setup: Setup | None = None
+        self.title = ""
         self.instructions: Instructions | None = None
         self.entries: list[Entry] = []
         self.undone: list[list[Entry]] = []
@@ -18,6 +20,10 @@ class Timeline:
     def append(self, record: Record) -> None:
         if isinstance(record, Instructions):
             self.instructions = record
+        elif isinstance(record, Setup):
+            self.setup = record
+        elif isinstance(record, Title):
+            self.title = record.text
         elif isinstance(record, Rewind):
             taken = self.entries_from(record.keep)
             if record.can_redo:

@@ -1,60 +1,60 @@
 """The shell tools: `bash`, and `sh` for --bare."""
 
-from dataclasses import asdict, dataclass, replace
+import shlex
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from tui_agent.base.events import Approval
-from tui_agent.base.messages import Result, ToolSpec
-from tui_agent.tools.arguments import Arguments, argument
-from tui_agent.tools.tool import Action, Tool, ToolError
-from tui_agent.workspace.commands.shell import DEFAULT_TIMEOUT
-
-CONFINED = " It is sandboxed: no network, and only the project (not .git) and $TMPDIR are writable."
+from tui_agent.base.events import Approval, Decision
+from tui_agent.base.messages import Result
+from tui_agent.base.project import CONFINED_MODES, Order
+from tui_agent.tools.arguments import argument
+from tui_agent.tools.tool import Caller, Pending, Tool, ToolError
 
 
 @dataclass
-class ShArguments(Arguments):
+class ShArguments:
     command: str = argument(min_length=1)
 
 
 @dataclass
 class BashArguments(ShArguments):
-    timeout: float = argument(
-        DEFAULT_TIMEOUT, gt=0, description="Seconds, default 120; then it becomes a background job"
-    )
+    timeout: float = argument(120, "Seconds, default 120; then it goes on as a job", gt=0)
     background: bool = False
-    unsandboxed: bool = argument(False, description="Only after the sandbox has blocked it. Asks the user")
+    unsandboxed: bool = argument(False, "Last resort if a sandbox blocks it. Asks the user")
 
 
 A = TypeVar("A", bound=ShArguments)
 
 
 class ShellTool(Tool[A]):
-    async def prepare(self, arguments: A, call_id: str) -> Action:
-        command, sandbox = arguments.command, self.place.access.sandbox
-        options = {name: value for name, value in asdict(arguments).items() if name != "command"}
-        wants_out = options.pop("unsandboxed", False)
-        if "\0" in command:
+    def __init__(self, caller: Caller, has_job_tool: bool = False) -> None:
+        super().__init__(caller)
+        self._has_job_tool = has_job_tool
+
+    async def start(self, arguments: A, call_id: str) -> Result | Pending:
+        caller = self.caller
+        order = Order(token_limit=caller.token_limit, call_id=call_id, is_bare=caller.is_script, **vars(arguments))
+        if "\0" in order.command:
             raise ToolError("A command cannot hold a NUL character. Write it as an escape, such as printf '\\0'.")
 
-        async def run() -> Result:
-            place, inside = self.place, None if wants_out else sandbox
-            async with place.tracker.running():
-                return await place.shell.run(command, place.emit, place.token_limit(), sandbox=inside, **options)
+        async def run(decision: Decision) -> Result:
+            edited = replace(order, command=decision.edited or order.command)
+            result = await caller.workspace.run(edited, caller.emit, caller.reports.append)
+            change = f"The user edited the command. This ran instead: {decision.edited}\n" if decision.edited else ""
+            return replace(result, text=change + result.text + self._advice(result))
 
-        how = " in the background" if options.get("background") else ""
-        if not sandbox:
-            return Action(run, Approval(f"Run this command{how}?", command, "command"))
-        return Action(
-            run, Approval(f"Run this{how} outside the sandbox?", command, "unsandboxed") if wants_out else None
-        )
+        how = " in the background" if order.background else ""
+        if caller.workspace.mode not in CONFINED_MODES:
+            return Pending(Approval(f"Run this command{how}?", order.command, "command"), run)
+        if order.unsandboxed:
+            return Pending(Approval(f"Run this{how} outside the sandbox?", order.command, "unsandboxed"), run)
+        order = replace(order, must_be_confined=True)
+        return await run(Decision(True))
 
-    def spec(self) -> ToolSpec:
-        spec = super().spec()
-        if self.place.access.sandbox:
-            return replace(spec, description=spec.description + CONFINED)
-        spec.schema["properties"].pop("unsandboxed", None)
-        return spec
+    def _advice(self, result: Result) -> str:
+        if not result.run or not result.run.is_live or self._has_job_tool:
+            return ""
+        return f"\n[Follow it: tail {shlex.quote(result.run.log)} ; stop it with pkill.]"
 
 
 class Bash(ShellTool[BashArguments]):

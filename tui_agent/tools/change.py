@@ -1,96 +1,57 @@
 """The `edit` and `write` tools, which differ only in how they arrive at a file's new bytes."""
 
-import asyncio
-import contextlib
-import os
-from abc import abstractmethod
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 
-from tui_agent.base.errors import reason
 from tui_agent.base.events import Approval
 from tui_agent.base.messages import Result
-from tui_agent.base.text import byte_size, count, well_formed
-from tui_agent.tools.arguments import Arguments, argument
-from tui_agent.tools.read import EDIT_LIMIT
-from tui_agent.tools.tool import Action, Tool, ToolError
-from tui_agent.workspace.files import edits
-from tui_agent.workspace.files.diffs import unified
-from tui_agent.workspace.files.disk import fingerprint, open_regular, replace_file
+from tui_agent.base.project import Edit, Guarded, Proposal
+from tui_agent.tools.arguments import argument
+from tui_agent.tools.read import to_read
+from tui_agent.tools.tool import Pending, Tool, ToolError
 
 
 @dataclass
-class FileArguments(Arguments):
+class EditArguments:
     path: str
-
-
-@dataclass
-class EditArguments(FileArguments):
     old: str = argument(min_length=1)
     new: str = argument()
     all: bool = False
 
 
 @dataclass
-class WriteArguments(FileArguments):
+class WriteArguments:
+    path: str
     content: str
 
 
-A = TypeVar("A", bound=FileArguments)
+A = TypeVar("A")
 
 
 class FileChange(Tool[A]):
-    @abstractmethod
-    def changed(self, before: bytes | None, arguments: A, may_quote: bool) -> tuple[bytes, str]:
-        """The new bytes, and what to tell the model."""
-
-    async def prepare(self, arguments: A, call_id: str) -> Action:
-        path = self.place.access.locate(arguments.path)
-        label = well_formed(self.place.access.label(path))
-        before = _current(path, label)
-        if before is not None and self.place.seen.get(str(path)) not in (None, fingerprint(before)):
-            raise ToolError(f"{label} has changed since you read it, so it was left alone. Read it again.")
-        may_quote = str(path) in self.place.seen or self.place.access.reads_freely(arguments.path, path)
-        after, summary = await asyncio.to_thread(self.changed, before, arguments, may_quote)
-        diff = await asyncio.to_thread(unified, label, before, after)
-
-        async def run() -> Result:
-            sandbox = self.place.access.sandbox
-            is_scratch = sandbox and path.is_relative_to(sandbox.temp)
-            async with contextlib.nullcontext() if is_scratch else self.place.tracker.writing(path):
-                if _current(path, label) != before:
-                    raise ToolError(f"{label} changed while waiting for approval, so it was left alone. Read it again.")
-                try:
-                    replace_file(path, after)
-                except OSError as error:
-                    raise ToolError(f"Cannot write {label}: {reason(error)}.") from None
-                self.place.seen.update(seen := {well_formed(str(path)): fingerprint(after)})
-            return Result(summary, diff=diff, seen=seen)
-
-        access = self.place.access
-        if access.writes_freely(path):
-            return Action(run)
-        question = f"{'Create' if before is None else 'Change'} {label}?"
-        coverable = label if access.is_ordinary(arguments.path, path) else ""
-        return Action(run, Approval(question, diff, "change", path=coverable))
+    async def _change(self, edit: Edit, approved: str = "", agreed: Proposal | None = None) -> Result | Pending:
+        found = await self.caller.workspace.change(edit, self.caller.seen, approved, agreed)
+        if isinstance(found, Guarded):
+            return Pending(to_read(found), lambda _: self._change(edit, approved=found.path))
+        if isinstance(found, Proposal):
+            question = f"{'Create' if found.before is None else 'Change'} {found.label}?"
+            rule, path = ("edit:.", found.label) if found.is_ordinary else (None, "")
+            return Pending(
+                Approval(question, found.diff, "change", rule=rule, path=path),
+                lambda _: self._change(edit, agreed=found),
+            )
+        return found
 
 
-class Edit(FileChange[EditArguments]):
+class EditTool(FileChange[EditArguments]):
     name = "edit"
     description = "Replace the exact text `old` with `new` in a file. `old` must match once, unless `all` is true."
     arguments = EditArguments
 
-    def changed(self, before: bytes | None, arguments: EditArguments, may_quote: bool) -> tuple[bytes, str]:
-        if before is None:
-            raise ToolError(f"There is no file {arguments.path}. Check the path, or create it with write.")
+    async def start(self, arguments: EditArguments, call_id: str) -> Result | Pending:
         if arguments.old == arguments.new:
             raise ToolError("`old` and `new` are the same, so there is nothing to change.")
-        try:
-            after, places = edits.edit(before, arguments.old, arguments.new, arguments.all)
-        except edits.NoSingleMatch as problem:  # Its text quotes the file, which nobody has approved.
-            raise ToolError(str(problem) if may_quote else "`old` does not match once. Read the file first.") from None
-        return after, f"Edited {arguments.path} in {count(places, 'place')}."
+        return await self._change(Edit(arguments.path, arguments.new, arguments.old, arguments.all))
 
 
 class Write(FileChange[WriteArguments]):
@@ -98,21 +59,5 @@ class Write(FileChange[WriteArguments]):
     description = "Create a file, or replace all of it. Missing folders are made."
     arguments = WriteArguments
 
-    def changed(self, before: bytes | None, arguments: WriteArguments, may_quote: bool) -> tuple[bytes, str]:
-        after = edits.rewrite(before or b"", arguments.content)
-        return after, f"Wrote {arguments.path} ({byte_size(len(after))})."
-
-
-def _current(path: Path, label: str) -> bytes | None:
-    try:
-        with open_regular(path) as file:
-            data = file.read(EDIT_LIMIT + 1)
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise ToolError(f"Cannot change {label}: {reason(error)}.") from None
-    if len(data) > EDIT_LIMIT:
-        raise ToolError(f"{label} is over {byte_size(EDIT_LIMIT)}. Change it with a command.")
-    if not os.access(path, os.W_OK):
-        raise ToolError(f"Cannot change {label}: it is read-only.")
-    return data
+    async def start(self, arguments: WriteArguments, call_id: str) -> Result | Pending:
+        return await self._change(Edit(arguments.path, arguments.content))

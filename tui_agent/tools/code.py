@@ -5,27 +5,23 @@ import importlib.util
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from tui_agent.base.errors import UsageError
-from tui_agent.base.events import Inner, Recorded
+from tui_agent.base.events import Emit, Inner
 from tui_agent.base.messages import Call, Interrupted, Message, Reply, Result, Status
 from tui_agent.base.text import well_formed
 from tui_agent.base.tokens import cut_short
-from tui_agent.tools.arguments import Arguments, argument
-from tui_agent.tools.tool import Action, Tool, Workplace
+from tui_agent.tools.arguments import argument
+from tui_agent.tools.tool import Caller, Tool
 from tui_agent.tools.toolbox import Toolbox
-from tui_agent.workspace.commands.excerpt import excerpt
-from tui_agent.workspace.commands.output import Output
 
 SECONDS, MEMORY, MOST_CALLS = 30, 256_000_000, 2000  # The seconds count only the script's own work.
-SCRIPT_TOKEN_LIMIT = 1_250_000  # Enough for a file of 10 MB.
 KEPT_OF_A_RESULT = 2000
 
 
 @dataclass
-class CodeArguments(Arguments):
+class CodeArguments:
     code: str = argument(min_length=1)
 
 
@@ -37,25 +33,23 @@ class Code(Tool[CodeArguments]):
     )
     arguments = CodeArguments
 
-    def __init__(self, place: Workplace, toolbox_for: Callable[[Workplace], Toolbox]) -> None:
+    def __init__(self, caller: Caller, toolbox_for: Callable[[Caller], Toolbox]) -> None:
         if not importlib.util.find_spec("pydantic_monty"):
             raise UsageError("The code tool needs the `code` extra: in the checkout, pip install '.[code]'")
-        super().__init__(place)
+        super().__init__(caller)
         self._toolbox_for = toolbox_for
 
-    async def prepare(self, arguments: CodeArguments, call_id: str) -> Action:
-        inner = replace(
-            self.place,
-            emit=lambda event: self.place.emit(Inner(call_id, event)),
-            token_limit=lambda: SCRIPT_TOKEN_LIMIT,
-            is_script=True,
+    async def start(self, arguments: CodeArguments, call_id: str) -> Result:
+        outer = self.caller
+        script = replace(
+            outer, emit=lambda event: outer.emit(Inner(call_id, event)), name=outer.name or "A script", is_script=True
         )
-        return Action(lambda: _Script(self._toolbox_for(inner), inner, self.place.token_limit()).run(arguments.code))
+        return await _Script(self._toolbox_for(script), script.emit, outer.token_limit).run(arguments.code)
 
 
 class _Script:
-    def __init__(self, tools: Toolbox, place: Workplace, token_limit: int) -> None:
-        self._tools, self._place, self._token_limit = tools, place, token_limit
+    def __init__(self, tools: Toolbox, emit: Emit, token_limit: int) -> None:
+        self._tools, self._emit, self._token_limit = tools, emit, token_limit
         self._printed: list[str] = []
         self._room = token_limit * 8
         self._messages: list[Message] = []
@@ -89,19 +83,20 @@ class _Script:
         arguments = dict(zip(self._tools.tools[name].spec().schema["properties"], positional, strict=False)) | named
         reply = Reply(calls=(Call(str(len(self._messages)), name, json.dumps(arguments, default=str)),))
         self._record(reply)
-        async for result in self._tools.run(reply):
+        try:
+            await self._tools.run(reply, on_result=lambda _: None)
+        finally:
+            result = self._tools.outcome_of(reply.calls[0])
             self._record(replace(result, text=result.text[:KEPT_OF_A_RESULT], image=None))
         if result.status != "ok":
             return {"exception": RuntimeError(result.text[:KEPT_OF_A_RESULT])}
-        if not result.run or result.run.state != "exited":
-            return {"return_value": result.text}
-        if len(result.run.sent) > 1:
+        if result.run and len(result.run.sent) > 1:
             return {"exception": RuntimeError(f"The output is too large. It is in {result.run.log}")}
-        return {"return_value": excerpt(Output(Path(result.run.log)), SCRIPT_TOKEN_LIMIT).text}
+        return {"return_value": result.text}
 
     def _record(self, message: Message) -> None:
         self._messages.append(message)
-        self._place.emit(Recorded(message))
+        self._emit(message)
 
     def _result(self, status: Status, ending: str) -> Result:
         printed = cut_short("".join(self._printed).rstrip("\n"), self._token_limit)

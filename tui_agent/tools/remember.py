@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tui_agent.base.events import Approval
+from tui_agent.base.events import Approval, Decision
 from tui_agent.base.messages import Result
-from tui_agent.tools.arguments import Arguments, argument
-from tui_agent.tools.tool import Action, Tool, ToolError, Workplace
+from tui_agent.tools.arguments import argument
+from tui_agent.tools.tool import Caller, Pending, Tool, ToolError
 
 
 @dataclass
-class RememberArguments(Arguments):
+class RememberArguments:
     fact: str = argument(min_length=1, max_length=400)
-    files: tuple[str, ...] = argument((), description="That it is about")
-    replaces: int | None = argument(None, gt=0, lt=1 << 62, description="Number of a memory that this corrects")
+    files: tuple[str, ...] = argument((), "That it is about")
+    replaces: int | None = argument(None, "Number of a memory that this corrects", gt=0, lt=1 << 62)
     scope: Literal["project", "user"] = "project"
 
 
@@ -22,23 +22,22 @@ class Remember(Tool[RememberArguments]):
     description = "Save one short, lasting fact for later sessions."
     arguments = RememberArguments
 
-    def __init__(self, place: Workplace, origin: str) -> None:
-        super().__init__(place)
+    def __init__(self, caller: Caller, origin: str) -> None:
+        super().__init__(caller)
         self._origin = origin
 
-    async def prepare(self, arguments: RememberArguments, call_id: str) -> Action:
+    async def start(self, arguments: RememberArguments, call_id: str) -> Pending:
         from tui_agent.context.knowledge.memory import Memories
 
-        memories, fact = Memories(self.place.access.project), " ".join(arguments.fact.split())
-        files, is_users = [self.place.access.locate(name) for name in arguments.files], arguments.scope == "user"
-        old = memories.superseded_by(fact, arguments.replaces, is_users)
+        memories, fact = Memories(self.caller.workspace), " ".join(arguments.fact.split())
+        old = memories.superseded_by(fact, arguments.replaces, arguments.scope == "user")
         if arguments.replaces and not old:
             raise ToolError(f"There is no memory #{arguments.replaces}. Leave `replaces` out to save a new one.")
-        is_users |= bool(old and not old.project)
+        is_users = arguments.scope == "user" or bool(old and not old.project)
 
-        async def run() -> Result:
-            number = memories.save(fact, is_users=is_users, origin=self._origin, files=files, old=old)
+        async def save(_: Decision) -> Result:
+            number = await memories.save(fact, is_users=is_users, origin=self._origin, files=arguments.files, old=old)
             return Result(f"Saved as memory #{number}{', in place of what it said before' if old else ''}.")
 
         question = f"Remember this for {'all your projects' if is_users else 'this project'}?"
-        return Action(run, Approval(question, f"{fact}\nIt replaces {old.dated}" if old else fact))
+        return Pending(Approval(question, f"{fact}\nIt replaces {await memories.dated(old)}" if old else fact), save)

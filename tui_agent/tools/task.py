@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from tui_agent.base.messages import Result
-from tui_agent.tools.arguments import Arguments, argument
-from tui_agent.tools.tool import Action, Tool, Workplace
+from tui_agent.tools.arguments import argument
+from tui_agent.tools.tool import Caller, Tool
 
 
 @dataclass
-class TaskArguments(Arguments):
+class TaskArguments:
     prompt: str = argument(min_length=1)
 
 
@@ -19,9 +19,9 @@ class Task(Tool[TaskArguments]):
     arguments = TaskArguments
     is_concurrent = True
 
-    def __init__(self, place: Workplace, run_subagent: Callable[[str, str], Awaitable[Result]]) -> None:
-        super().__init__(place)
+    def __init__(self, caller: Caller, run_subagent: Callable[[str, str], Awaitable[Result]]) -> None:
+        super().__init__(caller)
         self._run_subagent = run_subagent
 
-    async def prepare(self, arguments: TaskArguments, call_id: str) -> Action:
-        return Action(lambda: self._run_subagent(arguments.prompt, call_id))
+    async def start(self, arguments: TaskArguments, call_id: str) -> Result:
+        return await self._run_subagent(arguments.prompt, call_id)

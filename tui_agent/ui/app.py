@@ -16,17 +16,27 @@ from textual.theme import Theme
 from textual.widget import Widget
 
 from tui_agent.base.errors import AgentError
+from tui_agent.base.events import (
+    Approval,
+    BusyChanged,
+    Decision,
+    Failure,
+    ModeChanged,
+    ModelChanged,
+    Notice,
+    QueueChanged,
+    Unsent,
+)
 from tui_agent.base.settings import Settings
-from tui_agent.base.text import byte_size
+from tui_agent.base.text import byte_size, one_line
 from tui_agent.ui import theme
 from tui_agent.ui.approvals import Approvals
 from tui_agent.ui.content import entries
+from tui_agent.ui.controller import Controller
 from tui_agent.ui.dialogs.viewer import Viewer, ViewerPane
-from tui_agent.ui.driver import Driver
-from tui_agent.ui.keyboard.order import run_binding_in_order
-from tui_agent.ui.keyboard.pastes import PASTE_LIMIT
-from tui_agent.ui.keyboard.terminal import TerminalDriver
-from tui_agent.ui.outbox import Failed, Happened, SessionOpened
+from tui_agent.ui.keyboard.keys import run_binding_in_order
+from tui_agent.ui.keyboard.terminal import PASTE_LIMIT, TerminalDriver
+from tui_agent.ui.outbox import Happened, SessionOpened
 from tui_agent.ui.panes.bars import KeyBar, Queue, StatusLine
 from tui_agent.ui.panes.conversation import ConversationPane
 from tui_agent.ui.panes.deck import Deck
@@ -34,6 +44,7 @@ from tui_agent.ui.prompt.completion import Completions
 from tui_agent.ui.prompt.prompt import Prompt
 
 QUIT_WINDOW = 2  # Seconds in which a second Ctrl+C quits.
+LONG_TURN = 10  # Seconds, after which the end of a turn is worth a bell.
 WIDE = 110  # Columns, from which the panes stand side by side.
 APP_KEYS = ("ctrl+t", "ctrl+q", "ctrl+o", "ctrl+g", "ctrl+p")  # Never typed to a command.
 
@@ -69,15 +80,19 @@ class AgentApp(App[AgentError | None]):
         self._quit_asked_at = 0.0
         self.crash: BaseException | None = None
 
-        self.driver = Driver(self, settings)
-        self._deck = Deck(str(settings.project).replace(str(Path.home()), "~", 1), self.driver.live_commands)
+        self._settings = settings
+        self._busy_since: float | None = None
+
+        self.controller = controller = Controller(self, self._ask, lambda text: self.prompt.offer(text))
+        self._standing = controller.standing
+        self._deck = Deck(str(settings.project).replace(str(Path.home()), "~", 1), lambda: controller.agent)
         self.conversation, self.output = self._deck.conversation, self._deck.output
-        self.completions = Completions(settings.project, self.driver.commands)
-        self.prompt = Prompt(self.completions, self.output.awaits_secret, self.driver.withdraw)
+        self.completions = Completions(controller.file_names, controller.commands)
+        self.prompt = Prompt(self.completions, self.output.awaits_secret, controller.withdraw)
         self.queue = Queue()
-        self.status = StatusLine(self.driver, on_tick=self._tick)
-        self.approvals = Approvals(self, self.status.say)
+        self.status = StatusLine(self._standing, on_tick=self._tick)
         self._dock = Vertical(self.queue, self.completions, self.prompt, self.status, KeyBar(), id="dock")
+        self.approvals = Approvals(self, self.prompt, self._deck, self.status.say, self._make_room)
 
     def get_default_screen(self) -> Screen[None]:
         """Textual would apply the breakpoints only after it has painted once without them."""
@@ -89,12 +104,12 @@ class AgentApp(App[AgentError | None]):
 
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, self._remember_theme)
-        self.driver.start()
-        self.driver.submit(self._first_message)
+        self.controller.submit(self._first_message)
+        self.call_after_refresh(self._start)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for name, note in self.driver.commands().items():
-            yield SystemCommand(name, note, partial(self.driver.submit, name))
+        for name, note in self.controller.commands().items():
+            yield SystemCommand(name, note, partial(self.controller.submit, name))
         other = theme.LIGHT if self.current_theme.dark else theme.DARK
         yield SystemCommand("Light or dark", "Switch the theme", partial(setattr, self, "theme", other.name))
         yield SystemCommand("Theme", "Choose from all themes", self.action_change_theme)
@@ -105,32 +120,30 @@ class AgentApp(App[AgentError | None]):
             await super().on_event(event)
         elif isinstance(event, events.Paste) and len(event.text) > PASTE_LIMIT:
             self.notify(f"Cannot paste over {byte_size(PASTE_LIMIT)}. Save it, and name the file.", severity="error")
-        elif not (self.output.is_typing and getattr(event, "key", "") not in APP_KEYS and self.output.type(event)):
+        elif not (
+            self.output.is_typing and getattr(event, "key", "") not in APP_KEYS and await self.output.type(event)
+        ):
             for passed in self.approvals.sift(event):
                 if not (isinstance(passed, events.Key) and await run_binding_in_order(self, passed)):
                     await super().on_event(passed)
 
     def on_text_box_sent(self, sent: Prompt.Sent) -> None:
-        self.driver.submit(sent.text)
+        self.controller.submit(sent.text)
 
     def on_happened(self, happened: Happened) -> None:
         for event in happened.events:
             self._deck.follow(event)
             self.status.follow(event)
+            if isinstance(event, Unsent):
+                self._take_back(event)
+            elif isinstance(event, BusyChanged):
+                self._note_work(event.is_busy)
+        if any(isinstance(event, BusyChanged | QueueChanged | ModeChanged | ModelChanged) for event in happened.events):
+            self._standing.is_unfinished = self.controller.is_loaded and self.controller.agent.is_unfinished
+            self.status.update()
+            self.screen_stack[0].refresh_bindings()
         for pane in self.screen.query(ViewerPane) if len(self.screen_stack) > 1 else ():
             pane.changed()  # It may be showing a sub-agent at work.
-
-    def on_failed(self, failed: Failed) -> None:
-        self.conversation.transcript.add(entries.error(str(failed.error)))
-        self.conversation.action_follow()
-
-    def on_work_changed(self) -> None:
-        if self.driver.busy_since is None:
-            self.conversation.transcript.drop_unfinished()
-            self.conversation.changed()
-            self.status.say("Working")  # For whatever comes next, until it says more.
-        self.status.update()
-        self.screen_stack[0].refresh_bindings()
 
     def on_conversation_pane_run_opened(self, opened: ConversationPane.RunOpened) -> None:
         self.output.show(opened.run.number)
@@ -142,19 +155,11 @@ class AgentApp(App[AgentError | None]):
     def on_session_opened(self, opened: SessionOpened) -> None:
         self._deck.load(opened.transcript)
 
-    def make_room(self, rows: int) -> None:
-        """Shortens the panes, so that a dialog over the prompt hides none of them."""
-        self._dock.styles.min_height = rows
-
-    def call_for_attention(self) -> None:
-        if not self.app_focus:
-            self.bell()
-
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "interrupt":
-            return self.driver.busy_since is not None
+            return self._standing.busy_since is not None
         if action == "type_to_command":
-            return self.output.is_typing or bool(self.driver.live_commands())
+            return self.output.is_typing or bool(self._standing.live)
         return True
 
     def action_leave_pane(self) -> None:
@@ -162,7 +167,7 @@ class AgentApp(App[AgentError | None]):
         self._go_to(self.prompt)
 
     def action_interrupt(self) -> None:
-        self.driver.interrupt()
+        self.controller.interrupt()
 
     def action_clear_or_quit(self) -> None:
         if time.monotonic() - self._quit_asked_at < QUIT_WINDOW:
@@ -171,7 +176,7 @@ class AgentApp(App[AgentError | None]):
         if self.prompt.text:
             self.prompt.discard()
         else:
-            self.driver.interrupt()
+            self.controller.interrupt()
         self.notify("Ctrl+C again quits.", timeout=QUIT_WINDOW)
 
     def action_type_to_command(self) -> None:
@@ -191,8 +196,8 @@ class AgentApp(App[AgentError | None]):
             self._visit(self.output)
 
     async def action_visit_context(self) -> None:
-        if len(self.screen_stack) == 1 and self.driver.is_loaded:
-            self._visit(await self._deck.context_pane(lambda: self.driver.agent.conversation))
+        if len(self.screen_stack) == 1 and self.controller.is_loaded:
+            self._visit(await self._deck.context_pane())
 
     def action_page(self, pages: int) -> None:
         (self.output if self.output.is_maximized else self.conversation).action_pages(pages)
@@ -204,7 +209,7 @@ class AgentApp(App[AgentError | None]):
     def action_help(self) -> None:
         from tui_agent.ui.dialogs.help import help_text
 
-        self.run_worker(Viewer("Help", entries.Prose(help_text(self.driver.commands()))).show(self))
+        self.run_worker(Viewer("Help", entries.Prose(help_text(self.controller.commands()))).show(self))
 
     async def _dispatch_message(self, message: Message) -> None:
         """Textual closes the screens before it empties the queue, and by then there is nothing to show things on."""
@@ -217,9 +222,39 @@ class AgentApp(App[AgentError | None]):
         self.crash = getattr(self._exception, "error", self._exception)
         self._close_messages_no_wait()
 
+    def _start(self) -> None:
+        self.run_worker(self.controller.start(self._settings))
+
+    async def _ask(self, request: Approval) -> Decision:
+        self._call_for_attention()
+        return await self.approvals.ask(request)
+
+    def _make_room(self, rows: int) -> None:
+        """Shortens the panes, so that a dialog over the prompt hides none of them."""
+        self._dock.styles.min_height = rows
+
+    def _call_for_attention(self) -> None:
+        if not self.app_focus:
+            self.bell()
+
+    def _note_work(self, is_busy: bool) -> None:
+        if not is_busy:
+            self.status.say("Working")  # For whatever comes next, until it says more.
+            if self._busy_since and time.monotonic() - self._busy_since > LONG_TURN:
+                self._call_for_attention()
+        self._busy_since = time.monotonic() if is_busy else None
+
+    def _take_back(self, unsent: Unsent) -> None:
+        """Among other lines, a command would be sent to the model as words."""
+        is_alone = len(unsent.messages) + len(unsent.others) == 1
+        if unsent.others and not is_alone:
+            self.controller.emit(Notice(f"Not run: {one_line(', '.join(unsent.others))}. Up brings each back."))
+        if texts := unsent.messages or (unsent.others if is_alone else ()):
+            self.prompt.give_back("\n".join(texts))
+
     def _tick(self) -> None:
-        self.queue.show(self.driver.queued)
-        if self.driver.live_commands():
+        self.queue.show(self._standing.queued)
+        if self._standing.live:
             self.output.changed()
 
     def _visit(self, pane: Widget) -> None:
@@ -239,4 +274,4 @@ class AgentApp(App[AgentError | None]):
         try:
             theme.remember(picked)
         except AgentError as error:
-            self.post_message(Failed(error))
+            self.controller.emit(Failure.of(error))

@@ -3,15 +3,17 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from textual import events
+from textual.app import App
 
 from tui_agent.base.events import Approval, Decision
 from tui_agent.ui.paging.pane import Pane
+from tui_agent.ui.panes.deck import Deck
+from tui_agent.ui.prompt.prompt import Prompt
 
 if TYPE_CHECKING:
-    from tui_agent.ui.app import AgentApp
     from tui_agent.ui.dialogs.approval import ApprovalDialog
 
 # In seconds. The first three are doubled while the prompt holds a draft.
@@ -23,8 +25,10 @@ Input = events.Key | events.Paste
 
 
 class Approvals:
-    def __init__(self, app: "AgentApp", say: Callable[[str], None]) -> None:
-        self._app = app
+    def __init__(
+        self, app: App[Any], prompt: Prompt, deck: Deck, say: Callable[[str], None], make_room: Callable[[int], None]
+    ) -> None:
+        self._app, self._prompt, self._deck, self._make_room = app, prompt, deck, make_room
         self._say = say
         self._typed_at = self._entered_at = 0.0
         self._opener: events.Key | None = None  # The letter that has just opened a text box.
@@ -35,20 +39,19 @@ class Approvals:
         from tui_agent.ui.dialogs.approval import ApprovalDialog
 
         app = self._app
-        app.call_for_attention()
         while True:
             while self._is_occupied():
                 self._say("An approval waits until you stop typing")
                 await asyncio.sleep(0.05)
             self._say("Waiting for your approval")
-            self.dialog = ApprovalDialog(request, [app.conversation, app.output], app.make_room)
+            self.dialog = ApprovalDialog(request, [self._deck.conversation, self._deck.output], self._make_room)
             try:
                 if decision := await self.dialog.show(app):
                     return decision
             finally:
                 self.dialog = None
                 self._release()
-                app.make_room(0)
+                self._make_room(0)
 
     def sift(self, event: Input) -> list[Input]:
         """Sees every key and paste in order, and returns those that go on to whatever has the focus."""
@@ -59,6 +62,8 @@ class Approvals:
         if not dialog or self._app.screen is not dialog:
             self._note(event)
             return [event]
+        if isinstance(event, events.Key) and event.key.startswith("alt+") and not dialog.follow_up:
+            event = events.Key("escape", None)  # Esc and the next key, which came so close that they look like one.
         if dialog.follow_up:
             opener, self._opener = self._opener, None
             is_letter = isinstance(event, events.Key) and event.is_printable and str(event.character).isalpha()
@@ -72,13 +77,13 @@ class Approvals:
             return [event]
         if isinstance(event, events.Key):
             is_seen = event.time > dialog.shown_at
-            if event.key == "enter" and not self._app.prompt.text:
-                if held := self._release():
+            if event.key == "enter" and not self._prompt.text:
+                if (held := self._release()) and is_seen:
                     dialog.answer(str(held[0].character).lower())
                 elif is_seen and not is_bounce:
                     dialog.answer("y")
                 return []
-            if not (event.is_printable or event.key in ("enter", "backspace")):
+            if not (event.is_printable or event.key in ("enter", "backspace")) or self._is_a_toggle(event, dialog):
                 self._release()
                 return [event]
             if is_seen and not self._held and (letter := str(event.character).lower()) in dialog.answers:
@@ -87,14 +92,17 @@ class Approvals:
                 return []
         return self._step_aside(dialog, [*self._release(), event])
 
+    def _is_a_toggle(self, event: events.Key, dialog: "ApprovalDialog") -> bool:
+        return event.key == "space" and dialog.has_choices and not self._held
+
     def _step_aside(self, dialog: "ApprovalDialog", typed: list[Input]) -> list[Input]:
         dialog.finish(None)
-        self._app.screen.set_focus(self._app.prompt)
+        self._app.screen.set_focus(self._prompt)
         self._note(typed[-1])
         return typed
 
     def _scaled(self, seconds: float) -> float:
-        return seconds * 2 if self._app.prompt.text else seconds
+        return seconds * 2 if self._prompt.text else seconds
 
     def _answer(self, letter: str) -> None:
         if (held := self._release()) and self.dialog:
@@ -111,11 +119,11 @@ class Approvals:
     def _note(self, event: Input) -> None:
         if isinstance(event, events.Key) and event.key == "enter":
             self._typed_at = 0
-        elif isinstance(event, events.Paste) or event.is_printable or self._app.prompt.text:
+        elif isinstance(event, events.Paste) or event.is_printable or self._prompt.text:
             self._typed_at = time.monotonic()
 
     def _is_occupied(self) -> bool:
         app = self._app
         is_typing = time.monotonic() - self._typed_at < self._scaled(TYPING_PAUSE)
-        has_line_open = app.output.is_typing or (isinstance(app.focused, Pane) and app.focused.is_asking)
+        has_line_open = self._deck.output.is_typing or (isinstance(app.focused, Pane) and app.focused.is_asking)
         return is_typing or has_line_open or len(app.screen_stack) > 1

@@ -7,9 +7,18 @@ from typing import Any
 
 from textual.app import App
 
+from tui_agent.base import programs
 from tui_agent.base.text import byte_size, count
 
 LIMIT = 10_000_000
+COPIERS = {  # Each with the variable that says it has something to talk to.
+    ("tmux", "load-buffer", "-w", "-"): "TMUX",
+    ("pbcopy",): "",
+    ("wl-copy",): "WAYLAND_DISPLAY",
+    ("xclip", "-selection", "clipboard"): "DISPLAY",
+    ("xsel", "--clipboard", "--input"): "DISPLAY",
+    ("clip.exe",): "WSL_DISTRO_NAME",
+}
 
 
 def copy(app: App[Any], text: str, what: str) -> None:
@@ -23,11 +32,12 @@ def copy(app: App[Any], text: str, what: str) -> None:
 
 
 def _copy_with_programs(text: str) -> None:
-    import pyperclip
-
-    if os.getenv("TMUX"):
-        with contextlib.suppress(OSError):
-            subprocess.run(["tmux", "load-buffer", "-w", "-"], input=text.encode(), capture_output=True, timeout=5)
-    if not os.getenv("SSH_CONNECTION"):
-        with contextlib.suppress(pyperclip.PyperclipException):
-            pyperclip.copy(text)
+    is_here = not os.getenv("SSH_CONNECTION")
+    for (name, *arguments), variable in COPIERS.items():
+        if (name == "tmux" or is_here) and (not variable or os.getenv(variable)) and (program := programs.find(name)):
+            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                quiet = subprocess.DEVNULL  # Some stay behind to serve the text, and would hold a pipe open.
+                environment = programs.environment()
+                subprocess.run(
+                    [program, *arguments], input=text.encode(), stdout=quiet, stderr=quiet, env=environment, timeout=5
+                )

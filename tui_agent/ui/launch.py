@@ -33,18 +33,18 @@ async def _run(settings: Settings, first_message: str) -> int:
     async def hang_up() -> None:
         """With the terminal gone there is nothing to restore, and trying can block."""
         try:
-            await app.driver.close()
+            await app.controller.close()
         finally:
             os._exit(128 + signal.SIGHUP)
 
     try:
         error = await app.run_async()
     finally:
-        await app.driver.close()
+        await app.controller.close()
     if isinstance(error, AgentError):
         raise error
     if app.crash:
         print(crash_report(app.crash), file=sys.stderr)
-    if app.driver.is_loaded and app.driver.agent.session.messages:
-        print(f"Resume with: tui-agent --session {shlex.quote(app.driver.agent.session.name)}", file=sys.stderr)
+    if app.controller.is_loaded and app.controller.agent.messages:
+        print(f"Resume with: tui-agent {shlex.join(app.controller.agent.options_to_resume())}", file=sys.stderr)
     return app.return_code or 0

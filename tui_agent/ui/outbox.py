@@ -1,4 +1,4 @@
-"""The messages that the agent's worker posts to the screen."""
+"""Posts the agent's events to the screen, in batches."""
 
 import asyncio
 import time
@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from textual.message import Message
 from textual.message_pump import MessagePump
 
-from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Delta, Event, Notice, Requesting
 from tui_agent.ui.content.transcript import Transcript
 
@@ -16,7 +15,6 @@ GATHERING = 0.016  # Seconds: one frame of a monitor.
 TRICKLE_PAUSE = 0.1  # The panes draw no more often, and one read of many tokens costs far less than many reads of one.
 TRICKLE_SIZE = 400  # Characters in one read.
 TRICKLE_AFTER = 0.2  # A reply that is over sooner than this after its first word is never delayed.
-NO_WAIT = 0.0007  # Text that comes within this was already in the buffer.
 
 
 @dataclass
@@ -25,17 +23,8 @@ class Happened(Message):
 
 
 @dataclass
-class Failed(Message):
-    error: AgentError
-
-
-@dataclass
 class SessionOpened(Message):
     transcript: Transcript
-
-
-class WorkChanged(Message):
-    """Work began or ended, or the queue changed."""
 
 
 class Outbox:
@@ -43,12 +32,8 @@ class Outbox:
         self._screen = screen
         self._events: list[Event] = []
         self._is_holding = False
-        self._first_word_at = self._caught_up_at = 0.0
+        self._first_word_at = 0.0
         self._unread = 0
-
-    def post(self, message: Message) -> None:
-        self._flush()
-        self._screen.post_message(message)
 
     def emit(self, event: Event) -> None:
         """Events gather for a moment, as a message for each would cost more than drawing them."""
@@ -56,20 +41,18 @@ class Outbox:
             asyncio.get_running_loop().call_later(GATHERING, self._flush)
         self._events.append(event)
         if isinstance(event, Requesting):
-            self._first_word_at = 0
+            self._first_word_at = self._unread = 0
         elif isinstance(event, Delta):
-            self._first_word_at, self._unread = self._first_word_at or time.monotonic(), self._unread + len(event.text)
+            self._first_word_at, self._unread = self._first_word_at or time.monotonic(), len(event.text)
 
     async def catch_up(self) -> None:
-        """Lets a reply that trickles in gather in the socket. One that is read no faster than it comes is not held."""
-        now = time.monotonic()
-        is_trickle = 0 < self._unread < TRICKLE_SIZE and now - self._caught_up_at > NO_WAIT
-        if is_trickle and now - self._first_word_at > TRICKLE_AFTER:
+        """Lets a reply that trickles in gather in the socket."""
+        is_trickle, self._unread = 0 < self._unread < TRICKLE_SIZE, 0
+        if is_trickle and time.monotonic() - self._first_word_at > TRICKLE_AFTER:
             await asyncio.sleep(TRICKLE_PAUSE)
-        self._caught_up_at, self._unread = time.monotonic(), 0
 
     async def replace_session(self, opening: Awaitable[Transcript]) -> None:
-        """Events wait meanwhile, and so may come from a thread. Only the notices carry over to the new session."""
+        """Events wait meanwhile. Only the notices carry over to the new session."""
         self._flush()
         self._is_holding = True
         try:

@@ -12,6 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tui_agent.base import programs
 from tui_agent.base.storage import FOLDERS
 
 VOCABULARY_FILE = "fb374d419588a4632f3f557e76b4b70aebbca790"  # tiktoken's name for o200k_base in its cache.
@@ -21,7 +22,7 @@ PATIENCE = 120
 
 class Tokenizer:
     def __init__(self, may_download: bool) -> None:
-        self._cache = Path(os.getenv("TIKTOKEN_CACHE_DIR") or FOLDERS.user_cache_path / "tiktoken")
+        self._cache = Path(os.getenv("TIKTOKEN_CACHE_DIR") or FOLDERS.user_cache_path / "tiktoken").absolute()
         self.is_available = may_download or os.path.exists(self._cache / VOCABULARY_FILE)
         self._child: subprocess.Popen[bytes] | None = None
         self._one_at_a_time = asyncio.Lock()
@@ -59,7 +60,8 @@ class Tokenizer:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"TIKTOKEN_CACHE_DIR": str(self._cache)},
+            cwd="/",
+            env=programs.environment() | {"TIKTOKEN_CACHE_DIR": str(self._cache)},
             start_new_session=True,
         )
 

@@ -5,17 +5,18 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from tui_agent.base.errors import AgentError, reason
+from tui_agent.base.files import open_private
+from tui_agent.base.listings import MemoryListing
 from tui_agent.base.messages import Recalled
-from tui_agent.base.storage import memory_file, open_private
-from tui_agent.base.text import well_formed
+from tui_agent.base.storage import memory_file
 from tui_agent.base.tokens import estimate
 from tui_agent.context.knowledge import relevance
-from tui_agent.workspace.files.disk import fingerprint, open_regular
+from tui_agent.workspace.workspace import Workspace
 
 VERSION = 1
 SCHEMA = f"""
@@ -52,26 +53,31 @@ class Memory:
         return float(0.5 ** ((time.time() - self.used) / (DAY * HALF_LIFE_DAYS * self.strength)))
 
     @property
-    def changed_files(self) -> list[str]:
-        return [Path(name).name for name, known in json.loads(self.files).items() if _fingerprint(Path(name)) != known]
+    def stamps(self) -> dict[str, str]:
+        return dict(json.loads(self.files))
 
     @property
-    def dated(self) -> str:
-        stale = f"; possibly stale, as {', '.join(changed)} changed since" if (changed := self.changed_files) else ""
+    def listing(self) -> MemoryListing:
+        return MemoryListing(self.id, self.fact, self.date, self.origin, not self.project, self.weight <= FADED)
+
+    def dated(self, stamps_now: Mapping[str, str]) -> str:
+        changed = [Path(name).name for name, known in self.stamps.items() if stamps_now.get(name) != known]
+        stale = f"; possibly stale, as {', '.join(changed)} changed since" if changed else ""
         return f"#{self.id} ({self.date}{stale}) {self.fact}"
 
 
 class Memories:
     """This project's and the user's. No other project's can be reached from here."""
 
-    def __init__(self, project: Path) -> None:
-        self._project = well_formed(str(project))
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._project, self._folder = workspace.project.identity, workspace.project.folder
 
-    def recall(self, message: str, already: Collection[int]) -> tuple[Recalled, ...]:
+    async def recall(self, message: str, already: Collection[int]) -> tuple[Recalled, ...]:
         recalled: list[Recalled] = []
         for memory in self.relevant(message):
             if memory.id not in already and len(recalled) < MOST:
-                line = Recalled(memory.id, memory.dated)
+                line = Recalled(memory.id, await self.dated(memory))
                 if sum(estimate(one.text) for one in (*recalled, line)) <= BUDGET:
                     recalled.append(line)
         if recalled:
@@ -80,6 +86,9 @@ class Memories:
                     "UPDATE memories SET used = ? WHERE id = ?", [(time.time(), r.id) for r in recalled]
                 )
         return tuple(recalled)
+
+    async def dated(self, memory: Memory) -> str:
+        return memory.dated(await self._workspace.stamps(list(memory.stamps)) if memory.stamps else {})
 
     def relevant(self, message: str) -> list[Memory]:
         words = relevance.words_of(message)
@@ -93,17 +102,24 @@ class Memories:
         similar = (memory for memory, _ in self._matching(relevance.words_of(fact)) if (not memory.project) == is_users)
         return next((memory for memory in similar if relevance.is_about_the_same(fact, memory.fact)), None)
 
-    def save(self, fact: str, *, is_users: bool, origin: str, files: Collection[Path], old: Memory | None) -> int:
+    async def save(self, fact: str, *, is_users: bool, origin: str, files: Collection[str], old: Memory | None) -> int:
         """Saying a fact again confirms it. A correction starts afresh."""
         is_confirmed = old is not None and relevance.says_the_same(fact, old.fact)
-        paths = files or [Path(name) for name in json.loads(old.files if old else "{}")]
-        fingerprints, now = json.dumps({str(path): _fingerprint(path) for path in paths}), time.time()
+        names = list(files or (old.stamps if old else ()))
+        fingerprints, now = json.dumps(await self._workspace.stamps(names) if names else {}), time.time()
         strength = old.strength + 1 if old and is_confirmed else 1
         row = (old and old.id, fact, "" if is_users else self._project, origin, fingerprints, now, now, strength)
         with self._open() as database:
             number = database.execute("REPLACE INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
             database.execute("REPLACE INTO facts (rowid, fact) VALUES (?, ?)", (number, fact))
         return number or 0
+
+    async def revise(self, number: int, fact: str) -> None:
+        for old in self.all("AND id = ?", number):
+            if fact:
+                await self.save(fact, is_users=not old.project, origin="your edit", files=(), old=old)
+            else:
+                self.forget(old)
 
     def forget(self, memory: Memory) -> None:
         with self._open() as database:
@@ -112,15 +128,19 @@ class Memories:
             database.execute("INSERT INTO facts (facts) VALUES ('optimize')")  # Drops its words from the index too.
 
     def all(self, condition: str = "", *values: object) -> list[Memory]:
-        query = f"SELECT * FROM memories WHERE project IN ('', ?) {condition} ORDER BY confirmed DESC"
-        return [Memory(*row) for row in self._select(query, self._project, *values)]
+        query = f"SELECT * FROM memories WHERE project IN ('', ?, ?) {condition} ORDER BY confirmed DESC"
+        return [Memory(*row) for row in self._select(query, self._project, self._folder, *values)]
 
     def _matching(self, words: list[str]) -> list[tuple[Memory, str]]:
         """Each with its fact, in which the words that matched are marked."""
         query = f"""
             SELECT memories.*, highlight(facts, 0, '{relevance.MARK}', '') FROM facts JOIN memories ON id = facts.rowid
-            WHERE facts MATCH ? AND project IN ('', ?) ORDER BY rank LIMIT {CANDIDATES}"""
-        rows = self._select(query, " OR ".join(f'"{word}"' for word in words), self._project) if words else []
+            WHERE facts MATCH ? AND project IN ('', ?, ?) ORDER BY rank LIMIT {CANDIDATES}"""
+        rows = (
+            self._select(query, " OR ".join(f'"{word}"' for word in words), self._project, self._folder)
+            if words
+            else []
+        )
         return [(Memory(*row[:-1]), row[-1]) for row in rows]
 
     def _select(self, query: str, *values: object) -> list[sqlite3.Row]:
@@ -144,11 +164,3 @@ class Memories:
                 yield database
         except (sqlite3.Error, OSError) as error:
             raise AgentError(f"Cannot use {path}: {reason(error)}. Free some space, or move that file away.") from None
-
-
-def _fingerprint(path: Path) -> str:
-    try:
-        with open_regular(path) as file:
-            return fingerprint(file.read(1 << 22) + str(file.seek(0, os.SEEK_END)).encode())
-    except OSError:
-        return ""

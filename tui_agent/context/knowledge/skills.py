@@ -1,13 +1,14 @@
 """Skills in the Agent Skills format. Only a name, a description and a path are in context until one is used."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tui_agent.base.errors import AgentError, UsageError
 from tui_agent.base.events import Emit, Notice
-from tui_agent.base.messages import Attachment
-from tui_agent.base.storage import entry_named, read_text
+from tui_agent.base.files import entry_named, read_text
+from tui_agent.base.project import Document
 from tui_agent.base.text import one_line, well_formed
 
 FOLDERS = (".claude/skills", ".agents/skills")
@@ -22,29 +23,36 @@ UNQUOTED = re.compile(
 class Skill:
     name: str
     description: str
-    path: Path
-
-    def as_attachment(self) -> Attachment:
-        return Attachment(well_formed(str(self.path)), read_text(self.path))
+    path: str
+    is_users: bool  # It is in the home folder, and not in the project.
 
 
-def find_skills(project: Path, emit: Emit) -> dict[str, Skill]:
-    """The project's beat the user's. Fields other than the name and the description are ignored, and grant nothing."""
+def users_skill_files() -> list[Path]:
+    folders = (folder for name in FOLDERS for folder in sorted((Path.home() / name).glob("*/")))
+    return [path for folder in folders if (path := entry_named(folder, "SKILL.md"))]
+
+
+def read_skills(users: list[Path], projects: Sequence[Document | Notice], emit: Emit) -> dict[str, Skill]:
+    """The project's beat the user's. A skill grants nothing, whatever its fields say."""
     skills = {}
-    for root in dict.fromkeys(base / folder for base in (Path.home(), project) for folder in FOLDERS):
-        for path in filter(None, (entry_named(folder, "SKILL.md") for folder in sorted(root.glob("*/")))):
-            try:
-                skill = _read(path)
+    for source in (*users, *projects):
+        try:
+            if isinstance(source, Notice):
+                emit(source)
+            else:
+                document = Document(well_formed(str(source)), read_text(source)) if isinstance(source, Path) else source
+                skill = _parse(document, is_users=isinstance(source, Path))
                 skills[skill.name] = skill
-            except AgentError as error:
-                emit(Notice(f"Skipped a skill. {error}"))
+        except AgentError as error:
+            emit(Notice(f"Skipped a skill. {error}"))
     return skills
 
 
-def _read(path: Path) -> Skill:
+def _parse(document: Document, is_users: bool) -> Skill:
     import yaml
 
-    if not (front := FRONT_MATTER.match(read_text(path))):
+    path = Path(document.path)
+    if not (front := FRONT_MATTER.match(document.text)):
         raise UsageError(f"{path} must start with a name and a description between two --- lines.")
     mended = UNQUOTED.sub(lambda found: f"{found[1]}: >-\n  {' '.join(found[2].split())}", front[1])
     try:
@@ -57,4 +65,4 @@ def _read(path: Path) -> Skill:
         raise UsageError(f"{path} has no description.")
     if not isinstance(name, str) or not re.fullmatch(r"[\w-]{1,64}", name):
         raise UsageError(f"{path} needs a name of up to 64 letters, digits and hyphens.")
-    return Skill(name.lower(), one_line(description, 1024), path)
+    return Skill(name.lower(), one_line(description, 1024), document.path, is_users)

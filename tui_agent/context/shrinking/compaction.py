@@ -1,16 +1,15 @@
 """Makes room in one large batch, so that the requests between two batches can be served from cache."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from tui_agent.base.events import Notice, Progress
+from tui_agent.base.messages import Request
 from tui_agent.base.text import count
-from tui_agent.context.shrinking.chooser import Chooser
+from tui_agent.context.conversation import Conversation
+from tui_agent.context.shrinking.chooser import Chooser, Fates
 from tui_agent.context.shrinking.summary import summarise
+from tui_agent.context.view import View
 from tui_agent.providers.model import Model
-
-if TYPE_CHECKING:
-    from tui_agent.context.conversation import Conversation
 
 # Shares of the window.
 RECENT = 0.1  # Left as it is.
@@ -19,66 +18,77 @@ WORTH_A_SUMMARY = 0.1
 LEAST_ROOM = 0.1
 
 
-def threshold(window: int) -> int:
-    """Leaves room for a reply."""
-    return window - max(window * 15 // 100, min(window // 4, 4000))
+class FittedConversation(Conversation):
+    """A conversation that keeps itself within the model's window."""
 
+    _size_after_compaction = 0
 
-def is_due(conversation: "Conversation") -> bool:
-    """When the last compaction could free little, the next waits until there is something to gain."""
-    window, floor = conversation.window().tokens, conversation.size_after_compaction
-    return conversation.tally.total > max(threshold(window), min(floor + window * LEAST_ROOM, window * 0.97))
+    async def next_request(self, model: Model) -> Request:
+        """When the last compaction could free little, the next waits until there is something to gain."""
+        await self.counted()
+        window = self.window().tokens
+        if self.tally.total > max(self.limit, min(self._size_after_compaction + window * LEAST_ROOM, window * 0.97)):
+            await self.compact(model)
+        return self.request
 
+    async def smaller_request(self, model: Model) -> Request | None:
+        """For when the server says that the last one overflowed. Each call gives up more, and None is the end."""
+        if await self.compact(model, focus=""):
+            return self.request
+        if latest := self._chooser.old_output(recent=None):
+            self.mark(latest)
+            return self.request
+        return self.request if self._drop_users_oldest(self.tally.total // 3) else None
 
-async def compact(conversation: "Conversation", model: Model, focus: str | None = None) -> bool:
-    """With a `focus`, even an empty one, it summarises whether or not it must. False if nothing could go."""
-    tally, window = conversation.tally, conversation.window().tokens
-    before, marks = tally.total, len(conversation.timeline.entries)
-    recent = int(window * RECENT) if focus is None else 0
-    in_full = dict(conversation.view)
+    async def compact(self, model: Model, focus: str | None = None) -> bool:
+        """With a `focus`, even an empty one, it summarises whether or not it must. False if nothing could go."""
+        tally, window = self.tally, self.window().tokens
+        before, entries, in_full = tally.total, len(self.timeline.entries), dict(self.view)
+        recent = int(window * RECENT) if focus is None else 0
 
-    conversation.mark(stubs := _chooser(conversation).old_output(recent))
+        self.mark(stubs := self._chooser.old_output(recent))
 
-    old = _chooser(conversation).old_exchanges(recent)
-    is_worth_it = sum(tally.of(conversation.view[number]) for number in old) > window * WORTH_A_SUMMARY
-    if old and (focus is not None or (is_worth_it and tally.total > window * ROOMY) or tally.total > threshold(window)):
-        conversation.emit(Progress("Summarising"))
+        old = self._chooser.old_exchanges(recent)
+        is_worth_it = sum(tally.of(self.view[number]) for number in old) > window * WORTH_A_SUMMARY
+        if old and (focus is not None or (is_worth_it and tally.total > window * ROOMY) or tally.total > self.limit):
+            await self._summarise(model, old, stubs, in_full, focus or "")
+
+        if tally.total > self.limit and self.window().source != "guess":
+            self._drop_users_oldest(tally.total - self.limit + int(window * LEAST_ROOM))
+
+        if has_changed := len(self.timeline.entries) > entries:
+            done = f"Compacted the context from {before:,} to about {tally.total:,} tokens."
+            is_full = tally.total > self.limit
+            self.emit(Notice(f"{done} What is left is pinned or yours.", "trim_context") if is_full else Notice(done))
+        self._size_after_compaction = tally.total
+        return has_changed
+
+    async def _summarise(self, model: Model, old: Fates, stubs: Fates, in_full: View, focus: str) -> None:
+        """What the user pins, drops or restores meanwhile stays as they have left it."""
+        self.emit(Progress("Summarising"))
+        fates = dict(self.timeline.fates)
+
+        def untouched(wanted: Fates) -> Fates:
+            return {n: fate for n, fate in wanted.items() if self.timeline.fates.get(n) == fates.get(n)}
+
         covered = [message for number, message in in_full.items() if number <= max(old)]
         try:
-            summary, usage = await summarise(model, covered, focus or "", conversation.emit)
+            summary, usage = await summarise(model, covered, focus, self.emit)
         except asyncio.CancelledError:
-            conversation.mark(dict.fromkeys(stubs, "kept"))
+            self.mark(untouched(dict.fromkeys(stubs, "kept")))
             raise
-        conversation.record(summary)
-        conversation.mark(old, usage)
+        self.record(summary)
+        self.mark(untouched(old), usage)
 
-    if tally.total > threshold(window) and conversation.window().source != "guess":
-        _drop_users_oldest(conversation, tally.total - threshold(window) + int(window * LEAST_ROOM))
+    def _drop_users_oldest(self, excess: int) -> bool:
+        if fates := self._chooser.users_oldest(excess):
+            self.mark(fates)
+            cut = count(len(fates), "earlier message")
+            self.emit(
+                Notice(f"Your own messages fill the window, so {cut} lost attachments or left it.", "trim_context")
+            )
+        return bool(fates)
 
-    if has_changed := len(conversation.timeline.entries) > marks:
-        advice = " What is left is pinned or yours: drop some (Ctrl+G)." if tally.total > threshold(window) else ""
-        conversation.emit(Notice(f"Compacted the context from {before:,} to about {tally.total:,} tokens.{advice}"))
-    conversation.size_after_compaction = tally.total
-    return has_changed
-
-
-async def after_overflow(conversation: "Conversation", model: Model) -> bool:
-    """The count was wrong, so each call gives up more than the one before."""
-    if await compact(conversation, model, focus=""):
-        return True
-    if latest := _chooser(conversation).old_output(recent=None):
-        conversation.mark(latest)
-        return True
-    return _drop_users_oldest(conversation, conversation.tally.total // 3)
-
-
-def _drop_users_oldest(conversation: "Conversation", excess: int) -> bool:
-    if fates := _chooser(conversation).users_oldest(excess):
-        conversation.mark(fates)
-        cut = count(len(fates), "earlier message")
-        conversation.emit(Notice(f"Your own messages fill the window, so {cut} lost attachments or left it (Ctrl+G)."))
-    return bool(fates)
-
-
-def _chooser(conversation: "Conversation") -> Chooser:
-    return Chooser(conversation.timeline, conversation.view, conversation.tally)
+    @property
+    def _chooser(self) -> Chooser:
+        return Chooser(self.timeline, self.view, self.tally)

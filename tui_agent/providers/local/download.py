@@ -12,7 +12,8 @@ import httpx
 
 from tui_agent.base.errors import AgentError, UsageError, reason
 from tui_agent.base.events import Approval, FrontEnd, Progress
-from tui_agent.base.storage import FOLDERS, WHERE_TO_WRITE
+from tui_agent.base.files import WHERE_TO_WRITE
+from tui_agent.base.storage import FOLDERS
 from tui_agent.base.text import byte_size
 from tui_agent.providers.transport import http_client
 

@@ -3,17 +3,18 @@
 import asyncio
 import importlib.util
 import os
-import shutil
 import socket
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+from tui_agent.base import programs
 from tui_agent.base.errors import AgentError, UsageError, reason
 from tui_agent.base.events import FrontEnd, Progress
+from tui_agent.base.files import WHERE_TO_WRITE, open_private
 from tui_agent.base.settings import Endpoint
-from tui_agent.base.storage import FOLDERS, WHERE_TO_WRITE, open_private
+from tui_agent.base.storage import FOLDERS
 from tui_agent.base.text import one_line
 from tui_agent.providers.failures import ServerError
 from tui_agent.providers.local.download import model_file
@@ -45,7 +46,8 @@ class EmbeddedServer:
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
-                env=os.environ | {"LLAMA_API_KEY": endpoint.key},  # Or any local user or web page could use it.
+                env=programs.environment()
+                | {"LLAMA_API_KEY": endpoint.key},  # Or any local user or web page could use it.
                 start_new_session=True,
             )
         if not await _becomes_healthy(endpoint, self._process):
@@ -69,7 +71,7 @@ def _open_log(path: Path) -> int:
 
 
 def _program() -> list[str]:
-    if found := shutil.which("llama-server"):
+    if found := programs.find("llama-server"):
         return [found]
     if importlib.util.find_spec("xllamacpp"):
         return [sys.executable, "-P", str(Path(__file__).with_name("embedded_child.py"))]

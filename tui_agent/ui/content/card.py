@@ -63,7 +63,7 @@ class Card(Entry):
         details = () if self.is_folded else plain_lines(self.pieces[index], ("  ", ""), "$muted", "")
         if index:
             return details
-        head = _headline(_name(self.call), self.text, *self._state(), width)
+        head = _headline(_name(self.call), self.text, *self._state(), self._has_succeeded, width)
         if self.is_folded and (note := self._note(width)):
             return head, *plain_lines(Piece(note + "\n"), ("  ", ""), "$muted", "")
         return head, *details
@@ -77,10 +77,16 @@ class Card(Entry):
 
     def _note(self, width: int) -> str:
         if self.run:
-            return "" if self.run.stop_reason in ("", "by the user") else f"Stopped {self.run.stop_reason}."
+            return self.run.stop_reason and f"Stopped {self.run.stop_reason}."
         if self.result:
             return one_line(self.result.text) if self.result.status == "failed" else ""
         return cropped(one_line(self.progress), width - 2)
+
+    @property
+    def _has_succeeded(self) -> bool:
+        if self.run:
+            return self.run.state == "exited" and not self.run.exit_code
+        return bool(self.result and self.result.status == "ok")
 
     def _state(self) -> tuple[str, str]:
         if self.run:
@@ -106,9 +112,9 @@ def _name(call: Call | None) -> str:
 
 
 @lru_cache(maxsize=256)
-def _headline(name: str, subject: str, state: str, look: str, width: int) -> Line:
+def _headline(name: str, subject: str, state: str, look: str, is_quiet: bool, width: int) -> Line:
     room = max(4, width - cell_len(name) - cell_len(state) - 5)
     shown = cropped(one_line(subject[:2000].strip().replace("\n", " ⏎ "), 400), room)
     gap = " " * (room - cell_len(shown) + 2)
-    fragments = [(f"{name} ", "bold $muted"), (shown, ""), (gap, ""), (state, "$muted" if look == "$success" else look)]
+    fragments = [(f"{name} ", "bold $muted"), (shown, ""), (gap, ""), (state, "$muted" if is_quiet else look)]
     return styled(fragments, lead=("● ", look), hang=("  ", ""), source=subject)

@@ -2,26 +2,35 @@
 
 from collections.abc import Iterable, Mapping
 
+from tui_agent.base.errors import Remedy
 from tui_agent.base.events import (
+    BusyChanged,
     CommandChanged,
     Delta,
     Event,
+    Failure,
     Inner,
     Marked,
     Notice,
     Progress,
-    Recorded,
     Requesting,
     Retrying,
     Rewound,
 )
 from tui_agent.base.messages import Fate, Message, Reply, Result, Run, User
+from tui_agent.base.text import one_line
 from tui_agent.ui.content.card import Card
 from tui_agent.ui.content.diff import Diff
-from tui_agent.ui.content.entries import Aside, Entry, Prose, Reasoning, Said, notice
+from tui_agent.ui.content.entries import Aside, Entry, Prose, Reasoning, Said, error, notice
 from tui_agent.ui.content.entry_list import EntryList
 
-ENDINGS = {"cut": "The reply was cut off by an output limit or a filter.", "interrupted": "Interrupted."}
+ENDINGS = {"cut": "The reply was cut off by an output limit.", "interrupted": "Interrupted."}
+REMEDIES: dict[Remedy, str] = {
+    "choose_model": "/model chooses a model.",
+    "trim_context": "Ctrl+G lets you drop things.",
+    "new_session": "/new starts one.",
+    "go_on": "Press Enter to go on.",
+}
 
 
 class Transcript(EntryList):
@@ -36,7 +45,7 @@ class Transcript(EntryList):
         self.fates = dict(fates)
         self._cards_by_run: dict[int, Card] = {}
         self._inside: dict[Card, Transcript] = {}
-        self._open_cards: list[Card] = []
+        self._open_cards: dict[str, Card] = {}  # By the id of the call.
         self._streaming: dict[str, Entry] = {}
         for message in messages:
             self._record(message)
@@ -54,30 +63,30 @@ class Transcript(EntryList):
         match event:
             case Delta(part, text) if part != "arguments":
                 self._stream(part, text)
-            case Requesting():
+            case Requesting() | BusyChanged(False):
                 self.drop_unfinished()
             case Retrying(reason):
                 self.drop_unfinished()
                 if not self.entries or self.entries[-1].text != f"{reason} Retrying.":
                     self.add(notice(f"{reason} Retrying."))
-            case Recorded(message):
-                self._record(message)
+            case User() | Reply() | Result():
+                self._record(event)
             case Rewound(keep, fates):
                 self.load(self.messages[:keep], fates)
             case Marked(fates):
                 self.fates |= fates
-            case CommandChanged(run):
-                self.update_run(run, is_new=run.state == "running")
-            case Notice(text):
-                self.add(notice(text))
+            case CommandChanged(run, call_id):
+                if run.state == "running":
+                    self._give_card(run, call_id)
+                self.update_run(run)
+            case Notice(text, remedy):
+                self.add(notice(_with_remedy(text, remedy)))
+            case Failure(text, _, remedy):
+                self.add(error(_with_remedy(text, remedy)))
             case Inner(call_id, inner):
                 self._apply_inside(call_id, inner)
 
-    def update_run(self, run: Run, is_new: bool = False) -> None:
-        if is_new and run.number not in self._cards_by_run:
-            if not self._open_cards:
-                self.add(card := Card(None))
-            self._cards_by_run[run.number] = self._open_cards[0] if self._open_cards else card
+    def update_run(self, run: Run) -> None:
         if known := self._cards_by_run.get(run.number):
             known.run = run
 
@@ -92,13 +101,20 @@ class Transcript(EntryList):
         del self.entries[len(self.entries) - len(self._streaming) :]
         self._streaming = {}
 
+    def _give_card(self, run: Run, call_id: str) -> None:
+        """The user's own command has no call, and so no card yet."""
+        if run.number not in self._cards_by_run:
+            if not (card := self._open_cards.get(call_id)):
+                self.add(card := Card(None))
+            self._cards_by_run[run.number] = card
+
     def _apply_inside(self, call_id: str, event: Event) -> None:
-        if card := next((card for card in self._open_cards if card.call and card.call.id == call_id), None):
+        if card := self._open_cards.get(call_id):
             if card not in self._inside:
                 self._inside[card] = Transcript()
             self._inside[card].apply(event)
-            if isinstance(event, Recorded):
-                card.follow(event.message)
+            if isinstance(event, User | Reply | Result):
+                card.follow(event)
             elif isinstance(event, Progress):
                 card.progress = event.text
 
@@ -117,7 +133,7 @@ class Transcript(EntryList):
             self._record_user(message)
         elif isinstance(message, Reply):
             self._record_reply(message)
-        elif self._open_cards:
+        elif message.call_id in self._open_cards:
             self._record_result(message)
 
     def _add_recorded(self, entry: Entry) -> None:
@@ -126,9 +142,14 @@ class Transcript(EntryList):
 
     def _record_user(self, message: User) -> None:
         if message.run:
-            self.update_run(message.run, is_new=message.origin == "command")
             if message.origin == "command":
+                self._give_card(message.run, "")
                 self._cards_by_run[message.run.number].number = len(self.messages) - 1
+            self.update_run(message.run)
+        elif message.origin == "note":
+            self._add_recorded(
+                Aside(message.text, f"Told the model: {one_line(message.text.strip('[]'), 70)}", is_folded=True)
+            )
         elif message.origin == "summary":
             self._add_recorded(Aside(message.text, "Summary of the earlier work", is_folded=True))
         else:
@@ -153,13 +174,14 @@ class Transcript(EntryList):
             self.add(notice("The model's reply was empty."))
         if reply.ending in ENDINGS:
             self.add(notice(ENDINGS[reply.ending]))
-        self._open_cards = [Card(call) for call in reply.calls]
-        self.entries += self._open_cards
+        self._open_cards = {call.id: Card(call) for call in reply.calls}
+        self.entries += self._open_cards.values()
 
     def _record_result(self, result: Result) -> None:
         if result.run:
-            self.update_run(result.run, is_new=True)
-        card = self._open_cards.pop(0)
+            self._give_card(result.run, result.call_id)
+            self.update_run(result.run)
+        card = self._open_cards.pop(result.call_id)
         card.result, card.number = result, len(self.messages) - 1
         if result.diff:
             place = next(n for n in range(len(self.entries), 0, -1) if self.entries[n - 1] is card)
@@ -167,3 +189,7 @@ class Transcript(EntryList):
 
     def _reasoning(self, text: str) -> Reasoning:
         return Reasoning(text, "Thinking", self.folds_reasoning)
+
+
+def _with_remedy(text: str, remedy: Remedy | None) -> str:
+    return f"{text} {REMEDIES[remedy]}" if remedy else text

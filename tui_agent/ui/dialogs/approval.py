@@ -1,6 +1,5 @@
 """The modal that asks whether something may happen."""
 
-import re
 import time
 from collections.abc import Callable
 from typing import Any
@@ -13,38 +12,22 @@ from textual.content import Content
 from textual.widgets import Static
 
 from tui_agent.base.events import Approval, Decision, Scope
-from tui_agent.base.text import fully_visible, one_line
+from tui_agent.base.text import fully_visible, one_line, visible
 from tui_agent.ui.content.diff import Diff
 from tui_agent.ui.content.entries import Entry, Plain, Script
-from tui_agent.ui.content.entry_list import EntryList, Key
 from tui_agent.ui.dialogs.dialog import Dialog
+from tui_agent.ui.dialogs.subject import Checklist, Subject
 from tui_agent.ui.paging.pager import Pager
-from tui_agent.ui.prompt.box import TextBox
-from tui_agent.workspace.permissions.rules import EDITS_IN, lets_edit
+from tui_agent.ui.text_box import TextBox
 
 ANSWERS = {
     "command": {"y": "Run", "n": "Decline", "t": "Tell why not", "e": "Edit"},
     "unsandboxed": {"y": "Run", "n": "Decline", "t": "Tell why not", "e": "Edit"},
+    "input": {"y": "Type it", "n": "Decline", "t": "Tell why not"},
     "change": {"y": "Apply", "n": "Decline", "t": "Tell why not"},
     "plain": {"y": "Yes", "n": "No"},
 }
 OTHER_SCOPE: dict[Scope, Scope] = {"session": "project", "project": "session"}
-
-
-class Subject(Pager[Key]):
-    """As tall as its text, up to a share of the screen."""
-
-    def __init__(self, entry: Entry) -> None:
-        super().__init__(EntryList(entry))
-        self.view.top = self.view.start
-
-    def get_content_height(self, container: Any, viewport: Any, width: int) -> int:
-        self.view.width, self.view.height = width - 2, max(3, viewport.height // 3)
-        return len(self.view.visible())
-
-    def drawn(self) -> None:
-        if isinstance(self.parent, Vertical):
-            self.parent.border_subtitle = "↓ more below: arrows scroll" if self.view.has_more_below() else ""
 
 
 class ApprovalDialog(Dialog[Decision]):
@@ -52,7 +35,7 @@ class ApprovalDialog(Dialog[Decision]):
 
     BINDINGS = [
         Binding("escape", "back", "Interrupt"),
-        Binding("ctrl+c", "app.interrupt", "Interrupt"),
+        Binding("ctrl+c", "interrupt", "Interrupt"),
         Binding("pageup", "page(-1)", "Page up", priority=True),
         Binding("pagedown", "page(1)", "Page down", priority=True),
         Binding("f1", "app.help", "Help"),
@@ -70,7 +53,7 @@ class ApprovalDialog(Dialog[Decision]):
         self._scope: Scope = "session"
         self._keys = Static(id="keys")
         self._box = TextBox(compact=True)
-        self._subject = Subject(_entry_for(request))
+        self._subject = Checklist(request.choices) if request.choices else Subject(_entry_for(request))
         self._frame = Vertical(id="approval")
 
     def compose(self) -> ComposeResult:
@@ -78,8 +61,9 @@ class ApprovalDialog(Dialog[Decision]):
         with self._frame as frame:
             frame.border_title = Content(one_line(" asks: ".join(filter(None, (request.asker, request.question)))))
             yield self._subject
-            if request.uncovered:
-                yield Static("No allow rule covers the underlined part.", classes="note")
+            underlined = "No allow rule covers the underlined part." if request.uncovered else ""
+            for note in filter(None, (request.subject if request.choices else "", request.remark, underlined)):
+                yield Static(Content(visible(note)), classes="note")
             yield self._box
             yield self._keys
 
@@ -94,7 +78,7 @@ class ApprovalDialog(Dialog[Decision]):
 
     def answer(self, letter: str) -> None:
         if letter in ("y", "n"):
-            self.finish(Decision(letter == "y"))
+            self.finish(Decision(letter == "y", toggled=self._toggled))
             return
         self.follow_up, self._box.display = letter, True
         self._box.set_text({"t": "", "e": self._request.subject, "a": self._request.rule or ""}[letter])
@@ -109,8 +93,8 @@ class ApprovalDialog(Dialog[Decision]):
             self.finish(Decision(False, text and f"They said: {text}"))
         elif self.follow_up == "e" and text:
             self.finish(Decision(True, edited=None if text == self._request.subject.strip() else text))
-        elif text and all(map(self._is_fitting_rule, text.split("\n"))):
-            self.finish(Decision(True, rule=text, rule_scope=self._scope))
+        elif text and all(map(self._request.fits, text.split("\n"))):
+            self.finish(Decision(True, rule=text, rule_scope=self._scope, toggled=self._toggled))
         elif self.follow_up == "a":
             self.notify(self._rule_hint, severity="warning")
 
@@ -126,7 +110,11 @@ class ApprovalDialog(Dialog[Decision]):
             self.set_focus(self._subject)
             self._show_keys()
         else:
-            await self.run_action("app.interrupt")
+            await self.action_interrupt()
+
+    async def action_interrupt(self) -> None:
+        self.shown_at = float("inf")  # The dialog stays up for a moment, and no key that follows may answer it.
+        await self.run_action("app.interrupt")
 
     def action_page(self, pages: int) -> None:
         self._behind[0].action_pages(pages)
@@ -140,16 +128,18 @@ class ApprovalDialog(Dialog[Decision]):
         self._show_keys()
 
     @property
-    def _rule_hint(self) -> str:
-        if self._request.kind == "change":
-            return f"A rule is {EDITS_IN} and a folder of the project, such as {EDITS_IN}src"
-        return "A rule is the first words of a part of this command"
+    def has_choices(self) -> bool:
+        return bool(self._request.choices)
 
-    def _is_fitting_rule(self, rule: str) -> bool:
-        """Stray typing must not become a rule."""
-        if self._request.kind == "change":
-            return lets_edit(rule, self._request.path)
-        return _bare(rule) in _bare(self._request.subject)
+    @property
+    def _toggled(self) -> frozenset[int]:
+        return self._subject.toggled if isinstance(self._subject, Checklist) else frozenset()
+
+    @property
+    def _rule_hint(self) -> str:
+        if self._request.kind == "command":
+            return "A rule is the first words of a part of this command"
+        return f"A rule must cover this, as {self._request.rule} does"
 
     def _pane_under(self, event: events.MouseEvent) -> Pager[Any]:
         return next((pane for pane in self._behind if pane.region.contains_point(event.screen_offset)), self._behind[0])
@@ -158,9 +148,10 @@ class ApprovalDialog(Dialog[Decision]):
         self._make_room(self._frame.outer_size.height)
 
     def _show_keys(self) -> None:
-        allowed = "edits there" if self._request.kind == "change" else "these starts"
+        allowed = "these starts" if self._request.kind == "command" else "that"
+        picking = {"space": "Leave out or take"} if self.has_choices else {}
         keys = {
-            "": self.answers | {"pgup": "Scroll output" if self._behind[0].id == "output" else "Scroll"},
+            "": self.answers | picking | {"pgup": "Scroll output" if self._behind[0].id == "output" else "Scroll"},
             "t": {"enter": "Decline, and tell the model this", "esc": "Back"},
             "e": {"enter": "Run this instead", "^j": "New line", "esc": "Back"},
             "a": {
@@ -173,14 +164,9 @@ class ApprovalDialog(Dialog[Decision]):
         self._keys.update(Content("  ").join(parts))
 
 
-def _bare(command: str) -> str:
-    """Its words, however they are spaced or quoted."""
-    return " ".join(re.sub(r"""["']""", "", command).split())
-
-
 def _entry_for(request: Approval) -> Entry:
     if request.kind == "change":
         return Diff(request.subject)
-    if request.kind == "plain":
+    if request.kind in ("plain", "input"):
         return Plain(fully_visible(request.subject), ("  ", ""))
     return Script(request.subject, request.uncovered)

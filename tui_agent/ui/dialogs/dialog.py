@@ -3,11 +3,10 @@
 import asyncio
 from typing import Any, Generic, TypeVar
 
+from textual._styles_cache import StylesCache
 from textual.app import App
 from textual.binding import Binding
 from textual.screen import ModalScreen
-
-from tui_agent.ui.dialogs import leftovers
 
 T = TypeVar("T")
 
@@ -35,7 +34,7 @@ class Dialog(ModalScreen[None], Generic[T]):
         self._leave(self.app)
 
     def on_unmount(self) -> None:
-        leftovers.release(self.app)
+        _release_leftovers(self.app)
 
     def action_close(self) -> None:
         self.finish(None)
@@ -46,3 +45,10 @@ class Dialog(ModalScreen[None], Generic[T]):
             app.pop_screen()
             if isinstance(top, Dialog) and not top._outcome.done():
                 top._outcome.set_result(None)
+
+
+def _release_leftovers(app: App[Any]) -> None:
+    """Drops the references by which Textual would keep every closed dialog, and all that it drew, in memory."""
+    StylesCache.get_inner_outer.cache_clear()  # It is keyed by each widget's cache of rendered rows.
+    for watchers in getattr(app, "__watchers", {}).values():  # Each text box watches the theme.
+        watchers[:] = [(node, callback) for node, callback in watchers if node.is_attached]

@@ -14,7 +14,7 @@ from textual.widgets import Input, OptionList, Static
 
 from tui_agent.base.text import one_line, visible
 from tui_agent.ui.dialogs.dialog import Dialog, T
-from tui_agent.ui.workers import restart
+from tui_agent.ui.scheduling import restart
 
 MOST_SHOWN = 200
 BOX_WIDTH = 90  # As in app.tcss. Labels give way to notes, which may be all that tells two items apart.
@@ -47,10 +47,14 @@ class Picker(Dialog[T]):
         items: Sequence[Item[T]],
         hint: str = "enter choose",
         search: Callable[[str], Awaitable[Sequence[Item[T]]]] | None = None,
+        other_keys: Sequence[str] = (),
     ) -> None:
-        """Without `search`, typing keeps the items whose label or note has every word."""
+        """Without `search`, typing keeps the items whose label or note has every word. `other_keys` choose too."""
         super().__init__()
         self._title, self._hint = title, hint
+        self.pressed = ""  # Which of the other keys chose.
+        for key in other_keys:
+            self._bindings.bind(key, f"choose_with({key!r})", priority=True)
         self._items = items
         self._search = search or self._filter
         self._shown: Sequence[Item[T]] = []
@@ -78,6 +82,11 @@ class Picker(Dialog[T]):
     def on_option_list_option_selected(self, selected: OptionList.OptionSelected) -> None:
         if self._shown:
             self.finish(self._shown[selected.option_index].value)
+
+    def action_choose_with(self, key: str) -> None:
+        if self._shown:
+            self.pressed = key
+            self.finish(self._shown[self._list.highlighted or 0].value)
 
     def action_move(self, step: int) -> None:
         if self._shown:

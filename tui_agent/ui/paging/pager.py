@@ -1,10 +1,11 @@
 """The widget that draws a viewport, and scrolls and selects in it."""
 
-from collections.abc import Hashable
-from itertools import groupby
+from collections.abc import Hashable, Sequence
+from itertools import groupby, pairwise
 from typing import Any, Generic, Self
 
 from rich.segment import Segment
+from rich.style import Style
 from textual import events
 from textual.binding import Binding
 from textual.geometry import Region
@@ -12,12 +13,11 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from tui_agent.ui.clipboard import copy
-from tui_agent.ui.frames import Throttle
 from tui_agent.ui.paging.document import Document, K
 from tui_agent.ui.paging.lines import Fragment, Row, Span
-from tui_agent.ui.paging.painter import paint
 from tui_agent.ui.paging.selection import Selection
 from tui_agent.ui.paging.viewport import Viewport
+from tui_agent.ui.scheduling import Throttle
 from tui_agent.ui.theme import Palette
 
 FRAME_SECONDS = 1 / 10  # For content that changes by itself. Keys are drawn at once.
@@ -199,7 +199,7 @@ class Pager(Widget, Generic[K], can_focus=True):
             look = (row, gutter, marks, y in thumb)
             if (strip := known.get(look)) is None:
                 edge = Segment("▐" if y in thumb else " ", self._base + self._palette["$faint"])
-                text = paint(row, marks, self.view.width, self._palette, self._base)
+                text = _paint(row, marks, self.view.width, self._palette, self._base)
                 strip = Strip([Segment(gutter[0], self._base + self._palette[gutter[1]]), *text, edge], self.size.width)
             self._painted[look] = strip
             strips.append(strip)
@@ -222,3 +222,19 @@ class Pager(Widget, Generic[K], can_focus=True):
         fraction = 1 if is_at_end else self.view.document.fraction(self.shown[0][0][0])
         top = round(fraction * (self.view.height - size))
         return range(top, top + size)
+
+
+def _paint(row: Row, marks: Sequence[Span], width: int, palette: Palette, base: Style) -> list[Segment]:
+    """`marks` are drawn over the line's own spans, which do not overlap each other."""
+    line = row.line
+    filled = base + palette[line.fill]
+    spans = [span for span in (*line.spans, *marks) if span[0] < row.end and span[1] > row.start]
+    edges = {row.start, row.end, *(min(max(edge, row.start), row.end) for span in spans for edge in span[:2])}
+    segments = [Segment(row.prefix[0], base + palette[row.prefix[1]])]
+    for start, end in pairwise(sorted(edges)):
+        style = filled
+        for span in spans:
+            if span[0] <= start < span[1]:
+                style += palette[span[2]]
+        segments.append(Segment(line.text[start:end], style))
+    return Segment.adjust_line_length(segments, width, filled)

@@ -10,8 +10,8 @@ from tui_agent.base.text import one_line, visible
 from tui_agent.ui.paging.document import Document, K, Needle
 from tui_agent.ui.paging.lines import Fragment, Row, Span
 from tui_agent.ui.paging.pager import Pager
-from tui_agent.ui.paging.search import next_match
-from tui_agent.ui.workers import restart
+from tui_agent.ui.paging.viewport import next_match
+from tui_agent.ui.scheduling import restart
 
 MATCH, CURRENT_MATCH = "underline bold $warning", "reverse bold $warning on $background"
 

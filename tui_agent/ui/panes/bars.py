@@ -4,16 +4,13 @@ import asyncio
 import math
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from textual.content import Content
 from textual.widget import Widget
 
 from tui_agent.base.events import CommandChanged, Delta, Event, Inner, Progress, Requesting, Retrying
 from tui_agent.base.text import byte_size, count, duration, one_line
-
-if TYPE_CHECKING:
-    from tui_agent.ui.driver import Driver
+from tui_agent.ui.standing import Standing
 
 KEY_ORDER = {"escape": -1, "m": 1, "ctrl+t": 2, "ctrl+o": 3, "ctrl+g": 4, "ctrl+q": 5, "ctrl+p": 6, "f1": 7}
 SETTLE = 0.1  # Seconds. States that pass quicker than this are not worth drawing.
@@ -23,9 +20,9 @@ class Queue(Widget):
     """Messages that were sent while the agent works, and that the model has not seen yet."""
 
     MOST = 3
-    _texts: list[str] = []
+    _texts: tuple[str, ...] = ()
 
-    def show(self, texts: list[str]) -> None:
+    def show(self, texts: tuple[str, ...]) -> None:
         if texts != self._texts:
             self._texts, self.display, self.styles.height = texts, bool(texts), min(len(texts), self.MOST)
             self.refresh()
@@ -38,9 +35,9 @@ class Queue(Widget):
 class StatusLine(Widget):
     """What the agent is doing and for how long, the model, and the mode. It is also the screen's only clock."""
 
-    def __init__(self, driver: "Driver", on_tick: Callable[[], None]) -> None:
+    def __init__(self, standing: Standing, on_tick: Callable[[], None]) -> None:
         super().__init__()
-        self._driver, self._live, self._on_tick = driver, driver.live_commands, on_tick
+        self._standing, self._on_tick = standing, on_tick
         self._activity = "Starting"
         self._retry_at = 0.0
         self._argument_size = 0
@@ -83,7 +80,7 @@ class StatusLine(Widget):
             self._keys_are_stale = False
             self.screen.refresh_bindings()
         self._on_tick()
-        if self._live() or self._driver.busy_since is not None:
+        if self._standing.live or self._standing.busy_since is not None:
             self._schedule(1)
 
     def render(self) -> Content:
@@ -99,10 +96,14 @@ class StatusLine(Widget):
             self._tick = loop.call_later(seconds, self.call_next, self.update)
 
     def _doing(self) -> Content:
-        if (since := self._driver.busy_since) is None:
-            is_unfinished = self._driver.is_loaded and self._driver.agent.is_unfinished
-            is_connected = self._driver.is_loaded and self._driver.agent.model
-            idle = "Stopped. Enter goes on" if is_unfinished else "Ready" if is_connected else "Not connected"
+        if (since := self._standing.busy_since) is None:
+            idle = (
+                "Stopped. Enter goes on"
+                if self._standing.is_unfinished
+                else "Ready"
+                if self._standing.model
+                else "Not connected"
+            )
             return Content.styled(idle, "$foreground-muted")
         now = time.monotonic()
         activity = f"Retrying in {math.ceil(self._retry_at - now)}s" if self._retry_at > now else self._activity
@@ -110,14 +111,14 @@ class StatusLine(Widget):
         return Content.assemble((f"● {one_line(activity)}", "$primary"), (f" · {elapsed}", "$foreground-muted"))
 
     def _facts(self) -> Content:
-        if not self._driver.is_loaded:
+        if not (mode := self._standing.mode):
             return Content("")
-        agent, jobs = self._driver.agent, sum(one.run.state == "background" for one in self._live().values())
-        model = one_line(agent.model.server.model, 36) if agent.model else "no model"
+        jobs = sum(run.state == "background" for run in self._standing.live.values())
+        model = one_line(self._standing.model.model, 36) if self._standing.model else "no model"
         return Content.assemble(
             (f"{count(jobs, 'job')} running · " if jobs else "", "$primary"),
             (f"{model} · ", "$foreground-muted"),
-            (agent.gate.mode, "bold $warning" if agent.gate.mode == "yolo" else "$foreground-muted"),
+            (mode, "bold $warning" if mode == "yolo" else "$foreground-muted"),
         )
 
 

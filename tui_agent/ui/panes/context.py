@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from textual.binding import Binding
 
 from tui_agent.base.errors import AgentError
-from tui_agent.base.messages import Fate, Reply, Result, User
+from tui_agent.base.listings import INSTRUCTIONS, TOOLS
+from tui_agent.base.messages import Fate
 from tui_agent.base.text import count, one_line
-from tui_agent.context.counting.tally import kind_of, text_of
 from tui_agent.ui.content.entries import Plain
 from tui_agent.ui.dialogs.viewer import Viewer
 from tui_agent.ui.paging.document import Needle
@@ -18,36 +18,20 @@ from tui_agent.ui.paging.pane import Pane
 from tui_agent.ui.panes.meter import KINDS
 
 if TYPE_CHECKING:
-    from tui_agent.context.conversation import Conversation
-
-INSTRUCTIONS, TOOLS = -2, -1  # Numbered before the messages.
+    from tui_agent.agent.agent import Agent
 
 
 class Items:
     """A document with a row for each item. Its keys are places in `order`."""
 
-    def __init__(self, conversation: Callable[[], "Conversation"]) -> None:
-        self._conversation = conversation
+    def __init__(self, agent: Callable[[], "Agent"]) -> None:
+        self._agent = agent
         self.order = [INSTRUCTIONS, TOOLS]
 
     def arrange(self, by_size: bool) -> None:
-        self.order = list(range(INSTRUCTIONS, len(self._conversation().timeline.messages)))
+        self.order = list(range(INSTRUCTIONS, len(self._agent().messages)))
         if by_size:
-            self.order.sort(key=lambda number: -self.tokens(number))
-
-    def tokens(self, number: int) -> int:
-        conversation = self._conversation()
-        if number < 0:
-            return conversation.tally.parts["instructions" if number == INSTRUCTIONS else "tools"]
-        return conversation.tally.share_of(sent) if (sent := conversation.view.get(number)) else 0
-
-    def text(self, number: int) -> str:
-        conversation = self._conversation()
-        if number == TOOLS:
-            return "\n\n".join(f"{tool.name}: {tool.description}\n{tool.schema}" for tool in conversation.tools)
-        if number == INSTRUCTIONS:
-            return conversation.instructions.text
-        return text_of(conversation.view.get(number) or conversation.timeline.messages[number])
+            self.order.sort(key=lambda number: -self._agent().context_tokens(number))
 
     def first(self) -> int:
         return 0
@@ -62,13 +46,8 @@ class Items:
         return min(key - 1, self.last()) if key else None
 
     def lines(self, key: int, width: int) -> Sequence[Line]:
-        number, timeline = self.order[min(key, self.last())], self._conversation().timeline
-        if number < 0:
-            kind = "instructions" if number == INSTRUCTIONS else "tools"
-            names = ", ".join(tool.name for tool in self._conversation().tools)
-            return [_row(self.tokens(number), kind, "kept", names if number == TOOLS else self.text(number), width)]
-        kind, fate = kind_of(timeline.messages[number]), timeline.fates.get(number, "kept")
-        return [_row(self.tokens(number), kind, fate, self._title(number), width)]
+        item = self._agent().context_item(number := self.order[min(key, self.last())])
+        return [_row(self._agent().context_tokens(number), item.kind, item.fate, item.title, width)]
 
     def fraction(self, key: int) -> float:
         return min(1, key / len(self.order))
@@ -78,18 +57,7 @@ class Items:
 
     def find(self, needle: Needle, start: int, backwards: bool) -> Iterator[int | None]:
         for key in range(start, -1, -1) if backwards else range(start, len(self.order)):
-            yield key if key <= self.last() and needle.is_in(self.text(self.order[key])) else None
-
-    def _title(self, number: int) -> str:
-        messages = self._conversation().timeline.messages
-        message = messages[number]
-        if isinstance(message, User):
-            return message.text
-        if isinstance(message, Reply):
-            return message.text.strip() or f"calls {', '.join(call.name for call in message.calls)}"
-        reply = next((messages[n] for n in range(number, -1, -1) if not isinstance(messages[n], Result)), None)
-        calls = reply.calls if isinstance(reply, Reply) else ()
-        return next((f"{call.name} {call.subject}" for call in calls if call.id == message.call_id), message.text)
+            yield key if key <= self.last() and needle.is_in(self._agent().context_item(self.order[key]).text) else None
 
 
 class ContextPane(Pane[int]):
@@ -101,12 +69,12 @@ class ContextPane(Pane[int]):
         Binding("s", "sort", "Sort"),
     ]
 
-    def __init__(self, conversation: Callable[[], "Conversation"]) -> None:
-        self._items = Items(conversation)
+    def __init__(self, agent: Callable[[], "Agent"]) -> None:
+        self._items = Items(agent)
         super().__init__(self._items, id="items")
-        self._conversation = conversation
+        self._agent = agent
         self._is_by_size = False
-        self._chosen = len(conversation().timeline.messages) - 1
+        self._chosen = len(agent().messages) - 1
 
     def draw(self) -> None:
         if self.size.height:
@@ -116,7 +84,8 @@ class ContextPane(Pane[int]):
 
     def drawn(self) -> None:
         order = "by size" if self._is_by_size else "in order"
-        self.label(f"What the model is sent · {order}", count(len(self._conversation().view), "message"))
+        gone = sum(fate in ("dropped", "summarised") for fate in self._agent().fates.values())
+        self.label(f"What the model is sent · {order}", count(len(self._agent().messages) - gone, "message"))
 
     def gutter_for(self, place: tuple[int, int], row: Row) -> Fragment:
         return ("▶", "$primary") if self._number_at(place[0]) == self._chosen else (" ", "")
@@ -128,7 +97,7 @@ class ContextPane(Pane[int]):
         self._choose(key)
 
     def on_focus(self) -> None:
-        self._conversation().count_exactly(everything=True)
+        self._agent().count_exactly()
 
     def action_rows(self, rows: int) -> None:
         self._items.arrange(self._is_by_size)
@@ -146,17 +115,17 @@ class ContextPane(Pane[int]):
         self._choose(0 if self._is_by_size else self._items.order.index(self._chosen))
 
     def action_open(self) -> None:
-        title = count(self._items.tokens(self._chosen), "token")
-        self.run_worker(Viewer(title, Plain(self._items.text(self._chosen), ("  ", ""))).show(self.app))
+        title = count(self._agent().context_tokens(self._chosen), "token")
+        self.run_worker(Viewer(title, Plain(self._agent().context_item(self._chosen).text, ("  ", ""))).show(self.app))
 
     def action_steer(self, fate: Fate) -> None:
-        conversation = self._conversation()
+        agent = self._agent()
         if self._chosen < 0:
             self.notify("Instructions and tools are always sent. See --system and --tools.")
             return
-        is_unpinning = fate == conversation.timeline.fates.get(self._chosen) == "pinned"
+        is_unpinning = fate == agent.fates.get(self._chosen) == "pinned"
         try:
-            conversation.steer(self._chosen, "kept" if is_unpinning else fate)
+            agent.steer(self._chosen, "kept" if is_unpinning else fate)
         except AgentError as error:
             self.notify(one_line(str(error), 400), severity="error", markup=False)
         self.draw()

@@ -94,8 +94,8 @@ class ConversationPane(Pane[Key]):
             self.draw()
 
     def action_open(self) -> None:
-        if isinstance(entry := self._entry, Card) and entry.run:
-            self.post_message(self.RunOpened(entry.run))
+        if isinstance(entry := self._entry, Card) and (run := entry.run or (entry.result and entry.result.run)):
+            self.post_message(self.RunOpened(run))
         elif isinstance(entry, Card) and (inside := self.transcript.inside(entry)):
             self.run_worker(Viewer(one_line(entry.text, 60), document=inside).show(self.app))
         else:

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.widget import Widget
 
-from tui_agent.base.events import ContextUsed, Event, Rewound
+from tui_agent.base.events import CommandPrinted, ContextUsed, Event, Failure, Rewound, TurnStarted
 from tui_agent.base.messages import runs_in
 from tui_agent.ui.content.transcript import Transcript
 from tui_agent.ui.panes.conversation import ConversationPane
@@ -15,16 +15,16 @@ from tui_agent.ui.panes.meter import Meter
 from tui_agent.ui.panes.output import OutputPane
 
 if TYPE_CHECKING:
-    from tui_agent.context.conversation import Conversation
+    from tui_agent.agent.agent import Agent
     from tui_agent.ui.panes.context import ContextPane
-    from tui_agent.workspace.commands.command import Command
 
 
 class Deck(Container):
-    def __init__(self, folder: str, live_commands: Callable[[], dict[int, "Command"]]) -> None:
+    def __init__(self, folder: str, agent: Callable[[], "Agent"]) -> None:
         super().__init__(id="panes")
         self.conversation = ConversationPane(folder)
-        self.output = OutputPane(live_commands)
+        self.output = OutputPane(agent)
+        self._agent = agent
         self._meter = Meter()
         self._items: ContextPane | None = None
 
@@ -41,22 +41,23 @@ class Deck(Container):
         self.conversation.action_follow()
 
     def follow(self, event: Event) -> None:
-        self.conversation.transcript.apply(event)
-        self.conversation.changed()
+        if not isinstance(event, CommandPrinted):
+            self.conversation.transcript.apply(event)
+            self.conversation.changed()
         self.output.follow(event)
-        if isinstance(event, Rewound):
-            self.conversation.action_follow()
+        if isinstance(event, Rewound | Failure | TurnStarted):
+            self.conversation.view.top = None
         elif isinstance(event, ContextUsed):
             self._meter.show(event)
             if self._items and self._items.display:
                 self._items.changed()
 
-    async def context_pane(self, conversation: Callable[[], "Conversation"]) -> "ContextPane":
+    async def context_pane(self) -> "ContextPane":
         """Made when it is first opened."""
         from tui_agent.ui.panes.context import ContextPane
 
         if not self._items:
-            self._items = ContextPane(conversation)
+            self._items = ContextPane(self._agent)
             await self.mount(self._items, after=self.output)
         return self._items
 

@@ -6,7 +6,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from tui_agent.base.events import ContextUsed
-from tui_agent.ui.frames import Throttle
+from tui_agent.ui.scheduling import Throttle
 
 KINDS = {
     "instructions": ("instructions", "$accent"),

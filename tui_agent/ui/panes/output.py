@@ -1,5 +1,6 @@
 """The output pane: any command of the session, live or finished."""
 
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -10,21 +11,21 @@ from textual.binding import Binding
 from textual.message import Message
 from textual.widget import Widget
 
-from tui_agent.base.events import CommandChanged, CommandWaiting, Event, Inner, Recorded
+from tui_agent.base.events import CommandChanged, CommandPrinted, CommandWaiting, Event, Inner
 from tui_agent.base.messages import Result, Run, User
 from tui_agent.base.pacing import Pacer
 from tui_agent.base.text import count, duration, one_line, without_escapes
 from tui_agent.ui import clipboard
 from tui_agent.ui.content.card import run_state
 from tui_agent.ui.content.log import Log
-from tui_agent.ui.keyboard.keystrokes import keystroke
+from tui_agent.ui.keyboard.keys import keystroke
 from tui_agent.ui.paging.lines import Fragment, Row, cropped
 from tui_agent.ui.paging.pane import Pane
-from tui_agent.ui.workers import restart
+from tui_agent.ui.scheduling import restart
 from tui_agent.workspace.commands.output import Output
 
 if TYPE_CHECKING:
-    from tui_agent.workspace.commands.command import Command
+    from tui_agent.agent.agent import Agent
 
 GO_TO_LINE = "line "
 NOTHING = Output(Path("/dev/null"))
@@ -44,15 +45,17 @@ class OutputPane(Pane[int]):
     class TypingEnded(Message):
         pass
 
-    def __init__(self, live: Callable[[], dict[int, "Command"]]) -> None:
+    def __init__(self, agent: Callable[[], "Agent"]) -> None:
         super().__init__(Log(NOTHING), id="output")
-        self._live = live
+        self._agent = agent
         self._log = Log(NOTHING)
         self._runs: dict[int, Run] = {}
+        self._started_at: dict[int, float] = {}  # Of those that are live.
+        self._waiting: dict[int, CommandWaiting] = {}
         self._number = 0
         self._line_numbers: dict[int, int] = {}
         self.is_typing = False
-        self._is_mid_line = False
+        self._is_mid_line = self._is_typing_a_secret = False
 
     @property
     def runs(self) -> list[Run]:
@@ -60,9 +63,9 @@ class OutputPane(Pane[int]):
 
     def load(self, runs: Iterable[Run]) -> None:
         """A job that the record leaves running died with the process that ran it."""
-        self._runs = {}
+        self._runs, self._started_at, self._waiting = {}, {}, {}
         for run in runs:
-            self._keep(replace(run, state="stopped") if run.state == "background" else run)
+            self._keep(replace(run, state="stopped") if run.is_live else run)
         self._mark_use()
         self.show(max(self._runs, default=0))
 
@@ -70,21 +73,28 @@ class OutputPane(Pane[int]):
         match event:
             case Inner(_, inner):
                 self.follow(inner)
-            case CommandChanged(run) | Recorded(User(run=Run() as run) | Result(run=Run() as run)):
+            case CommandChanged(run):
+                self._waiting.pop(run.number, None)
                 self._update(run)
-            case CommandWaiting():
+            case User(run=Run() as run) | Result(run=Run() as run):  # It says what was sent, and may be out of date.
+                known = self._runs.get(run.number)
+                self._update(replace(known, sent=run.sent) if known else run)
+            case CommandPrinted(number):
+                self._waiting.pop(number, None)
+                if number == self._number:
+                    self._catch_up()
+            case CommandWaiting(number):
+                self._waiting[number] = event
+                self._is_typing_a_secret = event.is_secret if number == self._number else self._is_typing_a_secret
                 self.changed()
 
     def awaits_secret(self) -> bool:
-        return any(one.is_waiting and one.wants_secret and one.run.state == "running" for one in self._live().values())
+        return any(one.is_secret and self._runs[number].state == "running" for number, one in self._waiting.items())
 
     def show(self, number: int) -> None:
-        if (command := self._live().get(number)) and number not in self._runs:  # Its event is still on the way.
-            self._keep(command.run)
         self._number, run = number, self._runs.get(number)
-        for other in self._live().values():
-            other.output.on_change = self.changed if other is command else None
-        self._log = self.view.document = Log(command.output if command else Output(Path(run.log)) if run else NOTHING)
+        self._log = self.view.document = Log(Output(Path(run.log)) if run else NOTHING)
+        self._is_typing_a_secret = number in self._waiting and self._waiting[number].is_secret
         self.view.top = None
         self.workers.cancel_group(self, "search")
         if not self._log.output.is_indexed:
@@ -93,9 +103,9 @@ class OutputPane(Pane[int]):
 
     def start_typing(self) -> None:
         """To the command in view if it is live, else to the newest that is."""
-        if not self._command and (live := self._live()):
-            self.show(max(live))
-        if self._command:
+        if not self._live_run and self._started_at:
+            self.show(max(self._started_at))
+        if self._live_run:
             self.is_typing, self._is_mid_line = True, True
             self.screen.set_focus(self)
             self.action_follow()
@@ -106,13 +116,14 @@ class OutputPane(Pane[int]):
         self.post_message(self.TypingEnded())
         self.draw()
 
-    def type(self, event: events.Key | events.Paste) -> bool:
+    async def type(self, event: events.Key | events.Paste) -> bool:
         """False for a key that means nothing to a command."""
         keys = keystroke(event) if isinstance(event, events.Key) else event.text.encode(errors="replace")
         if keys:
             self._is_mid_line = not keys.endswith((b"\r", b"\n", b"\x03", b"\x04"))
-            if self._command:
-                self._command.type(keys)
+            self._is_typing_a_secret &= self._is_mid_line
+            if self._live_run:
+                await self._agent().type_to(self._number, keys)
             elif not self._is_mid_line:
                 self.stop_typing()
             self.changed()
@@ -134,13 +145,19 @@ class OutputPane(Pane[int]):
         return f"{number:>{self._gutter - 2}}{'▕' if was_sent else ' '} ", "$secondary" if was_sent else "$muted"
 
     def banner(self) -> Fragment | None:
-        command, run = self._command, self._runs.get(self._number)
+        run = self._runs.get(self._number)
         if self.is_typing:
-            what = "The command ended" if not command else "Typing a secret" if command.wants_secret else "Typing to it"
+            what = (
+                "The command ended"
+                if not self._live_run
+                else "Typing a secret"
+                if self._is_typing_a_secret
+                else "Typing to it"
+            )
             return f" {what}. Ctrl+T goes back", "reverse $primary"
         if searching := super().banner():
             return searching
-        if command and command.is_waiting:
+        if self._number in self._waiting:
             return " Waiting for input? Ctrl+T types to it", "reverse $warning"
         if run and not Path(run.log).exists():
             return " This log has been deleted.", "$muted"
@@ -150,8 +167,9 @@ class OutputPane(Pane[int]):
         if self._number not in self._runs:
             self.label("Output", "commands show here as they run")
             return
-        run = self._command.run if self._command else self._runs[self._number]
-        state = run_state(run)[0] + (f" · {duration(int(run.seconds))}" if self._command and run.seconds >= 1 else "")
+        run, now = self._runs[self._number], time.monotonic()
+        seconds = int(now - self._started_at.get(run.number, now))
+        state = run_state(run)[0] + (f" · {duration(seconds)}" if seconds else "")
         output = self._log.output
         size = "no output" if not output.size else count(output.line_count, "line") if output.is_indexed else ""
         place = f"Output {list(self._runs).index(run.number) + 1}/{len(self._runs)}"
@@ -169,8 +187,8 @@ class OutputPane(Pane[int]):
         if self.is_typing:
             return False
         if action == "background":
-            return bool(self._command and self._command.run.state == "running")
-        return bool(self._command) if action == "stop" else super().check_action(action, parameters)
+            return bool(self._live_run and self._live_run.state == "running")
+        return bool(self._live_run) if action == "stop" else super().check_action(action, parameters)
 
     def action_step(self, step: int) -> None:
         numbers = list(self._runs)
@@ -182,13 +200,11 @@ class OutputPane(Pane[int]):
     def action_go_to_line(self) -> None:
         self.ask(GO_TO_LINE)
 
-    def action_stop(self) -> None:
-        if self._command:
-            self._command.stop("by the user")
+    async def action_stop(self) -> None:
+        await self._agent().stop_command(self._number)
 
-    def action_background(self) -> None:
-        if self._command:
-            self._command.released.set()
+    async def action_background(self) -> None:
+        await self._agent().leave_running(self._number)
 
     def action_copy(self) -> None:
         output = self._log.output
@@ -202,9 +218,16 @@ class OutputPane(Pane[int]):
             clipboard.copy(self.app, run.command, "the command")
 
     @property
-    def _command(self) -> "Command | None":
-        command = self._live().get(self._number)
-        return command if command and command.is_live else None
+    def _live_run(self) -> Run | None:
+        return self._runs[self._number] if self._number in self._started_at else None
+
+    def _catch_up(self) -> None:
+        output = self._log.output
+        was_indexed = output.is_indexed
+        output.refresh()
+        while was_indexed and not output.is_indexed:  # There is only what has come since the last event.
+            output.index_block()
+        self.changed()
 
     def _keep(self, run: Run) -> None:
         known = self._runs.get(run.number)
@@ -213,12 +236,18 @@ class OutputPane(Pane[int]):
     def _update(self, run: Run) -> None:
         known = run.number in self._runs
         self._keep(run)
+        if run.is_live:
+            self._started_at.setdefault(run.number, time.monotonic() - run.seconds)
+        else:
+            self._started_at.pop(run.number, None)
         self._mark_use()
         is_being_read = self.is_typing or (self.has_focus and self.view.top is not None)
         if not known and not is_being_read:
             self.show(run.number)
+        elif run.number == self._number:
+            self._catch_up()
         # Keys keep being swallowed until Enter, or a password would land in the prompt.
-        if self.is_typing and not self._command and not self._is_mid_line:
+        if self.is_typing and not self._live_run and not self._is_mid_line:
             self.stop_typing()
         self.changed()
 

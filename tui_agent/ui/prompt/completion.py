@@ -1,16 +1,15 @@
 """The list above the prompt that completes `/commands` and `@files`."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from textual.content import Content
 from textual.widget import Widget
 
 from tui_agent.base.text import one_line, visible
 from tui_agent.ui.prompt.files import FileIndex
-from tui_agent.ui.workers import restart
+from tui_agent.ui.scheduling import restart
 
 ROWS = 8
 MOST = 50
@@ -23,9 +22,11 @@ class Choice:
 
 
 class Completions(Widget):
-    def __init__(self, project: Path, commands: Callable[[], Mapping[str, str]]) -> None:
+    def __init__(
+        self, file_names: Callable[[], Awaitable[list[str]]], commands: Callable[[], Mapping[str, str]]
+    ) -> None:
         super().__init__()
-        self._files = FileIndex(project)
+        self._files = FileIndex(file_names)
         self._commands = commands
         self._choices: list[Choice] = []
         self._at = 0

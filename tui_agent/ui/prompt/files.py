@@ -1,26 +1,22 @@
 """The project's file names, for `@` completion."""
 
 import asyncio
-import os
 import re
 import time
+from collections.abc import Awaitable, Callable
 from itertools import islice
-from pathlib import Path
 
 from tui_agent.base.pacing import Pacer
 from tui_agent.base.text import well_formed
-from tui_agent.workspace.files.listing import files_known_to_git
 
-MOST_FILES = 300_000
 FRESH_SECONDS = 10
 CHUNK = 2_000  # Paths searched at a time.
 ENOUGH = 300
-SKIPPED = {"node_modules", "__pycache__", "venv", "target"}
 
 
 class FileIndex:
-    def __init__(self, project: Path) -> None:
-        self._project = project
+    def __init__(self, names: Callable[[], Awaitable[list[str]]]) -> None:
+        self._names = names
         self._listing: asyncio.Future[list[str]] | None = None
         self._chunks: list[str] = []
         self._listed_at = 0.0
@@ -46,31 +42,25 @@ class FileIndex:
     async def _refresh(self) -> None:
         """An old listing is used while a new one is made."""
         if not self._listing and time.monotonic() - self._listed_at > FRESH_SECONDS:
-            self._listing = asyncio.ensure_future(asyncio.to_thread(self._list))
+            self._listing = asyncio.ensure_future(self._list())
             self._listing.add_done_callback(self._take)
         if self._listing and not self._chunks:
             await asyncio.wait([self._listing])
 
     def _take(self, listing: asyncio.Future[list[str]]) -> None:
         if not listing.cancelled():
-            self._chunks, self._listing, self._listed_at = listing.result(), None, time.monotonic()
+            self._chunks, self._listing = listing.result(), None
+            self._listed_at = time.monotonic() if self._chunks else 0
 
-    def _list(self) -> list[str]:
-        found = files_known_to_git(self._project, "--cached", "--others") or self._walk()
-        paths = [path for path in found if "\n" not in path][:MOST_FILES]
-        paths.sort(key=len)  # So that a search which stops early has seen the best.
-        return [well_formed("\n".join(paths[at : at + CHUNK])) for at in range(0, len(paths), CHUNK)]
+    async def _list(self) -> list[str]:
+        return await asyncio.to_thread(_in_chunks, await self._names())
 
-    def _walk(self) -> list[str]:
-        paths: list[str] = []
-        deadline = time.monotonic() + 3
-        for folder, folders, files in os.walk(self._project):
-            folders[:] = [name for name in folders if not name.startswith(".") and name not in SKIPPED]
-            prefix = f"{folder}/"[len(str(self._project).rstrip("/")) + 1 :]
-            paths += [prefix + name for name in files]
-            if len(paths) > MOST_FILES or time.monotonic() > deadline:
-                break
-        return paths
+
+def _in_chunks(names: list[str]) -> list[str]:
+    paths = sorted(
+        (path for path in names if "\n" not in path), key=len
+    )  # A search that stops early has seen the best.
+    return [well_formed("\n".join(paths[at : at + CHUNK])) for at in range(0, len(paths), CHUNK)]
 
 
 def _line_at(text: str, at: int) -> str:

@@ -8,9 +8,9 @@ from textual.binding import Binding
 
 from tui_agent.base.errors import AgentError
 from tui_agent.base.text import count, visible, well_formed
-from tui_agent.ui.prompt.box import TextBox
 from tui_agent.ui.prompt.completion import Completions
 from tui_agent.ui.prompt.history import History
+from tui_agent.ui.text_box import TextBox, edit_outside
 
 FOLD_LINES, FOLD_CHARACTERS = 10, 2000
 FOLDED = re.compile(r"\[Pasted #\d+: [^\]]+\]")
@@ -143,8 +143,6 @@ class Prompt(TextBox):
         self.run_worker(pick())
 
     def action_edit_outside(self) -> None:
-        from tui_agent.ui.prompt.editor import edit_outside
-
         try:
             self.set_text(self._folded(edit_outside(self.app, self.message), lines=200))
         except AgentError as error:

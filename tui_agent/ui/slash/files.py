@@ -1,50 +1,33 @@
 """Commands about what the agent did to the files."""
 
-from typing import TYPE_CHECKING
-
-from tui_agent.base.events import Notice, Progress
+from tui_agent.base.errors import UsageError
+from tui_agent.base.events import Notice
 from tui_agent.base.text import count
-
-if TYPE_CHECKING:
-    from tui_agent.ui.driver import Driver
+from tui_agent.ui.slash.stage import Stage
 
 
-async def undo(driver: "Driver", _: str) -> None:
-    """Take back the last turn, files and conversation"""
-    from tui_agent.undo import undo
-
-    bench = driver.agent.bench
-    driver.emit(Progress("Undoing"))
-    if first := await undo(bench.conversation, bench.access.project, driver):
-        bench.recall_reads()
-        driver.app.prompt.offer(first.as_typed)
-        driver.emit(Notice("Undone. /redo brings the turn back."))
+async def undo(stage: Stage, turns: str) -> None:
+    """Take back the last turn, files and conversation; add a number for more"""
+    if turns and not (turns.isdecimal() and len(turns) < 10 and int(turns)):
+        raise UsageError("/undo takes a number of turns, as in /undo 2.")
+    if first := await stage.agent.undo(int(turns or 1)):
+        stage.offer(first.as_typed)
+        stage.emit(Notice("/redo brings it back."))
 
 
-async def redo(driver: "Driver", _: str) -> None:
-    """Bring back the turn that was undone"""
-    from tui_agent.undo import redo
-
-    bench = driver.agent.bench
-    driver.emit(Progress("Redoing"))
-    if await redo(bench.conversation, bench.access.project, driver):
-        bench.recall_reads()
-        driver.emit(Notice("Redone."))
+async def redo(stage: Stage, _: str) -> None:
+    """Bring back what was undone"""
+    await stage.agent.redo()
 
 
-async def diff(driver: "Driver", _: str) -> None:
+async def diff(stage: Stage, _: str) -> None:
     """Show what this session has changed"""
     from tui_agent.ui.content.diff import Diff
     from tui_agent.ui.dialogs.viewer import Viewer
-    from tui_agent.undo import session_diffs
 
-    bench = driver.agent.bench
-    records = [*bench.session.entries, *filter(None, [await bench.tracker.so_far()])]
-    if diffs := await session_diffs(records, bench.access.project):
-        text = "".join(diffs)
-        # Each file has one header line with each sign.
-        added, removed = (f"\n{text}".count(f"\n{sign}") - len(diffs) for sign in "+-")
+    if diffs := await stage.agent.diffs():
+        added, removed = sum(one.added for one in diffs), sum(one.removed for one in diffs)
         title = f"What this session changed · {count(len(diffs), 'file')} · +{added:,} −{removed:,}"
-        await Viewer(title, Diff(text, names_files=True)).show(driver.app)
+        await Viewer(title, Diff("".join(one.text for one in diffs), names_files=True)).show(stage.app)
     else:
-        driver.emit(Notice("This session has changed no files that snapshots cover."))
+        stage.emit(Notice("This session has changed no files that snapshots cover."))

@@ -1,72 +1,63 @@
 """Commands about the session."""
 
-import asyncio
-import os
 import time
-from collections.abc import Awaitable
-from pathlib import Path
-from typing import TYPE_CHECKING
+from pathlib import PurePath
 
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Notice, Progress
+from tui_agent.base.listings import SessionListing
 from tui_agent.base.messages import Reply, Result, User
 from tui_agent.base.text import one_line
+from tui_agent.ui.slash.stage import Stage
 
-if TYPE_CHECKING:
-    from tui_agent.ui.driver import Driver
-
-SEARCH_BATCH = 100
 FORK_HINT = "enter edit yours, or go on from the model's"
+RENAME, DELETE = "ctrl+r", "ctrl+d"
 
 
-async def new(driver: "Driver", name: str) -> None:
+async def new(stage: Stage, name: str) -> None:
     """Start a new session"""
-    await _move(driver, driver.agent.open_session(name or None))
+    if name != stage.agent.session_name:
+        await stage.move_to(stage.agent.open_next(name or None))
 
 
-async def resume(driver: "Driver", _: str) -> None:
-    """Open an earlier session"""
-    from tui_agent.sessions.catalogue import Listing, mentions, newest_first
+async def resume(stage: Stage, _: str) -> None:
+    """Open, rename or delete an earlier session"""
     from tui_agent.ui.dialogs.picker import MOST_SHOWN, Item, Picker
 
-    settings, here = driver.agent.settings, str(driver.agent.settings.project)
-    driver.emit(Progress("Choosing a session"))
-    listings = await asyncio.to_thread(
-        lambda: sorted(newest_first(settings.sessions_dir), key=lambda one: one.project != here)
-    )
-    if not listings:
-        raise AgentError("There are no earlier sessions.")
+    agent, library = stage.agent, stage.agent.library()
 
-    def item(one: Listing) -> Item[str]:
-        name = one.path.stem
-        notes = [time.strftime("%Y-%m-%d %H:%M", time.localtime(one.modified))]
-        if one.project != here:
-            notes.append(Path(one.project).name)
-        if name == driver.agent.session.name:
-            notes.append("this session")
-        elif not name[0].isdigit():  # A name that was made up says no more than the time.
-            notes.append(name)
-        return Item(name, one.title or name, " · ".join(notes))
+    async def search(query: str) -> list[Item[SessionListing]]:
+        return [Item(one, one.title or one.name, _note(one, stage)) for one in await library.find(query, MOST_SHOWN)]
 
-    def matching(batch: list[Listing], query: str) -> list[Item[str]]:
-        return [item(one) for one in batch if mentions(one, query)]
-
-    async def search(query: str) -> list[Item[str]]:
-        found: list[Item[str]] = []
-        for at in range(0, len(listings), SEARCH_BATCH):  # In batches, so that the next key can cancel it.
-            if len(found) < MOST_SHOWN:
-                found += await asyncio.to_thread(matching, listings[at : at + SEARCH_BATCH], query)
-        return found
-
-    if name := await Picker("Sessions", [item(one) for one in listings[:MOST_SHOWN]], search=search).show(driver.app):
-        await new(driver, name)
+    stage.emit(Progress("Choosing a session"))
+    while items := await search(""):
+        picker = Picker("Sessions", items, "enter open · ^r rename · ^d delete", search, other_keys=(RENAME, DELETE))
+        if not (chosen := await picker.show(stage.app)):
+            return None
+        if not picker.pressed:
+            return await new(stage, chosen.name)
+        if picker.pressed == RENAME and (title := await _ask_for_title(stage, chosen.title)):
+            if chosen.name == agent.session_name:
+                agent.give_title(title)
+            else:
+                await library.give_title(chosen.name, title)
+        elif picker.pressed == DELETE and await _may_delete(stage, chosen):
+            await library.delete(chosen.name)
+    raise AgentError("There are no earlier sessions.")
 
 
-async def fork(driver: "Driver", _: str) -> None:
+async def rename(stage: Stage, title: str) -> None:
+    """Give the session a title"""
+    if title := one_line(title) or await _ask_for_title(stage, ""):
+        stage.agent.give_title(title)
+        stage.emit(Notice(f"The session's title is now “{title}”."))
+
+
+async def fork(stage: Stage, _: str) -> None:
     """Branch from an earlier message"""
     from tui_agent.ui.dialogs.picker import Item, Picker
 
-    messages, name = driver.agent.session.messages, driver.agent.session.name
+    messages, name = stage.agent.messages, stage.agent.session_name
     items = [
         Item(number, one.text, "you" if isinstance(one, User) else "model")
         for number, one in enumerate(messages)
@@ -74,37 +65,52 @@ async def fork(driver: "Driver", _: str) -> None:
     ]
     if not items:
         raise AgentError("There is no message to branch from.")
-    driver.emit(Progress("Choosing a message"))
-    if (number := await Picker("Branch from", items[::-1], FORK_HINT).show(driver.app)) is None:
+    stage.emit(Progress("Choosing a message"))
+    if (number := await Picker("Branch from", items[::-1], FORK_HINT).show(stage.app)) is None:
         return
     chosen = messages[number]
-    await _move(driver, driver.agent.fork(number + 1 + len(chosen.calls) if isinstance(chosen, Reply) else number))
-    driver.emit(Notice(f"This is a branch of {name}, which stays as it was. So do the files."))
+    await stage.move_to(stage.agent.fork(number + 1 + len(chosen.calls) if isinstance(chosen, Reply) else number))
+    stage.emit(Notice(f"This is a branch of {name}, which stays as it was. So do the files."))
     if isinstance(chosen, User):
-        driver.app.prompt.offer(chosen.text)
+        stage.offer(chosen.text)
 
 
-async def compact(driver: "Driver", focus: str) -> None:
+async def compact(stage: Stage, focus: str) -> None:
     """Summarise the earlier work now; add words to say what matters"""
-    from tui_agent.context.shrinking.compaction import compact
-
-    if not await compact(driver.agent.conversation, driver.agent.model or await driver.agent.connect(), focus):
-        driver.emit(Notice("There is nothing to compact yet."))
+    await stage.agent.compact(focus)
 
 
-async def export(driver: "Driver", name: str) -> None:
+async def export(stage: Stage, name: str) -> None:
     """Write the conversation to a Markdown file"""
-    from tui_agent.sessions.export import export
-
-    session = driver.agent.session
-    path = Path(driver.agent.settings.project, os.path.expanduser(name or f"{session.name}.md"))
-    export(session.messages, session.name, path)
-    driver.emit(Notice(f"Wrote {path}"))
+    stage.emit(Notice(f"Wrote {await stage.agent.export(name)}"))
 
 
-async def _move(driver: "Driver", to_another_session: Awaitable[None]) -> None:
-    jobs = list(driver.live_commands().values())
-    await driver.open_session(to_another_session)
-    for job in jobs:
-        if not job.is_live:
-            driver.emit(Notice(f"Stopped the last session's job: {one_line(job.run.command, 80)}"))
+def _note(one: SessionListing, stage: Stage) -> str:
+    notes = [time.strftime("%Y-%m-%d %H:%M", time.localtime(one.modified))]
+    if one.project != stage.agent.project.folder:
+        notes.append(PurePath(one.project).name)
+    if one.parent:
+        notes.append("fork")
+    if one.name == stage.agent.session_name:
+        notes.append("this session")
+    elif not one.name[0].isdigit():  # A name that was made up says no more than the time.
+        notes.append(one.name)
+    return " · ".join(notes)
+
+
+async def _ask_for_title(stage: Stage, title: str) -> str:
+    from tui_agent.ui.dialogs.picker import Question
+
+    return one_line(
+        await Question("Title", "As the list of sessions shows it.", value=one_line(title, 70)).show(stage.app) or ""
+    )
+
+
+async def _may_delete(stage: Stage, session: SessionListing) -> bool:
+    from tui_agent.ui.dialogs.picker import Item, Picker
+
+    if session.name == stage.agent.session_name:
+        stage.app.notify("This session is open. Start another first.", severity="warning")
+        return False
+    answers = [Item(False, "Keep it"), Item(True, "Delete it for good")]
+    return bool(await Picker(f"Delete “{one_line(session.title or session.name, 50)}”?", answers).show(stage.app))

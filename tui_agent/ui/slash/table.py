@@ -1,39 +1,46 @@
 """Every slash command by name."""
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
 
-from tui_agent.ui.slash import files, memory, sessions, settings
-
-if TYPE_CHECKING:
-    from tui_agent.ui.driver import Driver
+from tui_agent.ui.slash import files, sessions, settings
+from tui_agent.ui.slash.stage import Stage
 
 
-async def show_help(driver: "Driver", _: str) -> None:
+async def show_help(stage: Stage, _: str) -> None:
     """Keys and commands"""
-    driver.app.action_help()
+    await stage.app.run_action("help")
 
 
-async def leave(driver: "Driver", _: str) -> None:
+async def leave(stage: Stage, _: str) -> None:
     """Quit, and stop every job"""
-    driver.app.exit()
+    stage.app.exit()
 
 
-COMMANDS: dict[str, Callable[["Driver", str], Awaitable[None]]] = {
+COMMANDS: dict[str, Callable[[Stage, str], Awaitable[None]]] = {
     "/help": show_help,
     "/model": settings.model,
     "/mode": settings.mode,
     "/new": sessions.new,
     "/resume": sessions.resume,
+    "/rename": sessions.rename,
     "/fork": sessions.fork,
     "/compact": sessions.compact,
     "/undo": files.undo,
     "/redo": files.redo,
     "/diff": files.diff,
     "/rules": settings.rules,
-    "/memory": memory.memory,
+    "/memory": settings.memory,
     "/export": sessions.export,
     "/quit": leave,
 }
 ALIASES = {"exit": "/quit", "/exit": "/quit", "/clear": "/new"}
-IMMEDIATE = ("/help", "/mode", "/diff", "/rules", "/memory", "/export", "/quit")  # The others wait for the turn to end.
+IMMEDIATE = (
+    "/help",
+    "/mode",
+    "/diff",
+    "/rules",
+    "/memory",
+    "/rename",
+    "/export",
+    "/quit",
+)  # The others wait for the turn to end.

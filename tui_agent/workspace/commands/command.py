@@ -1,4 +1,4 @@
-"""One command from start to end: its terminal, its processes, its output and its state."""
+"""One command from start to end: its terminal, its output and its state."""
 
 import asyncio
 import re
@@ -6,49 +6,39 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from tui_agent.base.errors import reason
-from tui_agent.base.events import CommandChanged, CommandWaiting, Emit
+from tui_agent.base.events import CommandChanged, CommandPrinted, CommandWaiting, Emit
 from tui_agent.base.messages import Run
 from tui_agent.base.text import byte_size, without_escapes
 from tui_agent.workspace.commands import logs
-from tui_agent.workspace.commands.family import MARKER, Family
-from tui_agent.workspace.commands.host import Host, Launch
 from tui_agent.workspace.commands.output import LiveOutput
-from tui_agent.workspace.commands.terminal import Terminal
+from tui_agent.workspace.commands.terminal import Launch, Terminal
 
-TICK = 0.25
+FIRST_LOOK, LONGEST_PAUSE = 0.08, 2  # Seconds of silence before it is asked whether it waits, and between askings.
+LONG_SILENCE = 1
 STRAGGLER_WAIT = 0.2  # A process that ends this soon after its shell is no job.
-TIDY_AFTER = 0.002  # The result is on its way to the model by then.
-END_OF_FILE = b"\x04"
-PAGERS = ("less", "more", "most", "pager")
-FULL_SCREEN = re.compile(rb"\x1b\[\?(?:1049|47)h(?!.*\x1b\[\?(?:1049|47)l)|\x1b\[\?25l\x1b\[H", re.DOTALL)
+GATHERING = 0.02  # Between announcements of more output.
+PROMPT = re.compile(r"([:?>$#] |\[[yY]/[nN]\]:? ?)\Z")
 
 
 class Command:
-    def __init__(self, run: Run, emit: Emit, has_keyboard: bool, on_output: Callable[[int], None]) -> None:
-        self._run = run
-        self._emit = emit
-        self._has_keyboard = has_keyboard
-        self._on_output = on_output
-        self._family = Family()
-        self._started = self.last_typed = time.monotonic()
-        self._stop_requested: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+    def __init__(self, run: Run, launch: Launch, call_id: str, emit: Emit, on_output: Callable[[int], None]) -> None:
+        self._run, self._call_id, self._emit, self._on_output = run, call_id, emit, on_output
+        self._loop = asyncio.get_running_loop()
+        self._started = self._active_at = self.typed_at = time.monotonic()
+        self._announcement: asyncio.TimerHandle | None = None
+        self.stop_reason = ""
+        self.waiting: CommandWaiting | None = None
+        self.needs_attention = asyncio.Event()  # It has ended, its shell has, it waits for input, or the user says so.
         self.output = LiveOutput(Path(run.log))
-        self.is_waiting = False
-        self.released = asyncio.Event()  # Its call need wait no longer: bash has gone, or the user said so.
-
-    def start(self, launch: Launch, host: Host) -> None:
-        marked = replace(launch, environment={**launch.environment, MARKER: self._family.marker})
         try:
-            self._terminal = Terminal(marked, host, echo=self._has_keyboard, on_output=self._receive)
+            self._terminal = Terminal(launch, self._receive)
         except BaseException:
             self.output.close()
             raise
-        self._family.born(self._terminal.leader, self._terminal.identity)
         self.finished = asyncio.create_task(self._supervise())
-        self._emit(CommandChanged(self.run))
+        emit(CommandChanged(self.run, call_id))
 
     @property
     def run(self) -> Run:
@@ -56,88 +46,76 @@ class Command:
 
     @property
     def is_live(self) -> bool:
-        return self._run.state in ("running", "background")
+        return self._run.is_live
 
     @property
-    def stop_reason(self) -> str:
-        return self._stop_requested.result() if self._stop_requested.done() else ""
-
-    @property
-    def process_ids(self) -> list[int]:
-        return [process.pid for process in self._family.members()]
+    def exit_code(self) -> int | None:
+        """That of its shell, which may have left others running."""
+        return self._terminal.exit_code.result() if self._terminal.exit_code.done() else None
 
     @property
     def wants_secret(self) -> bool:
         return self.is_live and not self._terminal.echoes and self._terminal.reads_lines
 
-    def type(self, keys: bytes) -> None:
+    def type(self, keys: bytes, as_enter: bool = False) -> None:
+        """With `as_enter`, a newline is the Enter key, which a program that reads keys gets as a carriage return."""
         if self.is_live:
+            keys = keys.replace(b"\n", b"\r") if as_enter else keys
             self._terminal.type(keys)
-            self.last_typed, self.is_waiting = time.monotonic(), False
+            self.typed_at = self._active_at = time.monotonic()
+            self.waiting = None
+            self._announce_soon()
 
     def send_to_background(self) -> None:
-        self._run = replace(self._run, state="background", exit_code=self._exit_code)
-        self._emit(CommandChanged(self.run))
+        self._run = replace(self._run, state="background", exit_code=self.exit_code)
+        self._emit(CommandChanged(self.run, self._call_id))
+        if self.waiting:
+            self._emit(self.waiting)
 
     def stop(self, why: str) -> None:
         """Starts ending all its processes. Await `finished` to see them gone."""
-        if self.is_live and not self._stop_requested.done():
-            self._stop_requested.set_result(why)
-
-    @property
-    def _exit_code(self) -> int | None:
-        return self._terminal.exit_code.result() if self._terminal.exit_code.done() else None
+        if self.is_live and not self.stop_reason:
+            self.stop_reason = why
+            self._terminal.end_all()
 
     async def _supervise(self) -> None:
+        terminal = self._terminal
         try:
-            await self._watch_shell()
-            await self._watch_jobs()
+            while not terminal.exit_code.done():
+                silence = time.monotonic() - self._active_at
+                await asyncio.wait([terminal.exit_code], timeout=self._pause_after(silence))
+                if not terminal.exit_code.done() and not self.waiting:
+                    await self._examine_silence()
+            if not terminal.all_gone.done():
+                await asyncio.wait([terminal.all_gone], timeout=STRAGGLER_WAIT)
+                if not self.stop_reason and not terminal.all_gone.done():
+                    self.needs_attention.set()
+                await asyncio.wait([terminal.all_gone])
         except asyncio.CancelledError:
             self.stop("because the agent quit")
             raise
         finally:
-            try:
-                if self.stop_reason:
-                    await self._family.end()
-            finally:
-                self._finish()
-                await self._close_terminal()
+            self._finish()
 
-    async def _watch_shell(self) -> None:
-        while self._exit_code is None and not self.stop_reason:
-            await self._tick(self._terminal.exit_code)
+    def _pause_after(self, silence: float) -> float:
+        return 2 * FIRST_LOOK if self.waiting else min(max(FIRST_LOOK, silence / 4), LONGEST_PAUSE)
 
-    async def _watch_jobs(self) -> None:
-        deadline = time.monotonic() + STRAGGLER_WAIT
-        while not self.stop_reason and self._family.members():
-            if time.monotonic() < deadline:
-                await asyncio.sleep(0.01)
-            else:
-                self.released.set()
-                await self._tick()
-
-    async def _tick(self, *or_until: asyncio.Future[Any]) -> None:
-        if not self._has_keyboard:
-            self._terminal.type(END_OF_FILE)
-        received = self.output.received
-        done, _ = await asyncio.wait(
-            [self._stop_requested, *or_until], timeout=TICK, return_when=asyncio.FIRST_COMPLETED
-        )
-        if done:
+    async def _examine_silence(self) -> None:
+        active_at = self._active_at
+        if (silence := time.monotonic() - active_at) < FIRST_LOOK or self.stop_reason:
             return
-        tail = self.output.read(max(0, self.output.size - (1 << 16)), self.output.size)
-        if not self._terminal.reads_lines and (FULL_SCREEN.search(tail) or self._family.includes(PAGERS)):
-            self.stop("because it opened a pager, an editor or another full-screen program")
-        elif self._has_keyboard and self.output.received == received and not self.is_waiting:
-            self._examine_silence(without_escapes(tail[-500:].rpartition(b"\n")[2]))
-
-    def _examine_silence(self, last_line: str) -> None:
-        if re.search(r"[:?>\])$#] ?\Z", last_line) or self.wants_secret or self._family.is_reading():
-            self.is_waiting = True
-            self._emit(CommandWaiting(self._run.number, last_line))
+        tail = self.output.read(max(0, self.output.size - 2000), self.output.size)
+        last_line = without_escapes(tail.rpartition(b"\n")[2])
+        is_editing_a_line = not self._terminal.reads_lines and bool(last_line or b"\x1b[?1049h" in tail)
+        is_prompting = silence > LONG_SILENCE and bool(PROMPT.search(last_line))  # Some wait in a poll, not a read.
+        is_waiting = self.wants_secret or is_editing_a_line or is_prompting or await self._terminal.is_being_read()
+        if is_waiting and active_at == self._active_at and self.exit_code is None:
+            self.waiting = CommandWaiting(self._run.number, last_line[-500:], self.wants_secret, self._call_id)
+            self._emit(self.waiting)
+            self.needs_attention.set()
 
     def _receive(self, data: bytes) -> None:
-        self.is_waiting = False
+        self.waiting, self._active_at = None, time.monotonic()
         if self.output.received >= logs.COMMAND_CAP:
             self.stop(f"because its output passed the cap of {byte_size(logs.COMMAND_CAP)}")
             return
@@ -146,20 +124,24 @@ class Command:
             self._on_output(len(data))
         except OSError as error:
             self.stop(f"because its log cannot be written: {reason(error)}")
+        self._announce_soon()
 
-    async def _close_terminal(self) -> None:
-        try:
-            await asyncio.sleep(TIDY_AFTER)
-        finally:
-            self._terminal.close()
+    def _announce_soon(self) -> None:
+        self._announcement = self._announcement or self._loop.call_later(GATHERING, self._announce)
+
+    def _announce(self) -> None:
+        self._announcement = None
+        self._emit(CommandPrinted(self._run.number, self._call_id))
 
     def _finish(self) -> None:
-        self._terminal.stop_reading()
+        self._terminal.close()
         self.output.close()
-        self.is_waiting = False
+        if self._announcement:
+            self._announcement.cancel()
+        self.waiting = None
         if self.stop_reason:
             self._run = replace(self.run, state="stopped", exit_code=None, stop_reason=self.stop_reason)
         else:
-            self._run = replace(self.run, state="exited", exit_code=self._exit_code)
-        self.released.set()
-        self._emit(CommandChanged(self._run))
+            self._run = replace(self.run, state="exited", exit_code=self.exit_code)
+        self.needs_attention.set()
+        self._emit(CommandChanged(self._run, self._call_id))

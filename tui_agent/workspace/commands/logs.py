@@ -5,21 +5,15 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from tui_agent.base.storage import FOLDERS
-
 COMMAND_CAP = 2_000_000_000
 TOTAL_CAP = 8_000_000_000
 PRUNE_EVERY = 250_000_000  # Bytes of new output.
 
 
-def logs_root() -> Path:
-    return FOLDERS.user_state_path / "logs"
-
-
-def prune(in_use: Collection[Path]) -> bool:
+def prune(root: Path, in_use: Collection[Path]) -> bool:
     """Deletes the oldest logs of any session until all fit the cap. False if those in use are too large alone."""
     files: list[tuple[os.stat_result, Path]] = []
-    for path in logs_root().glob("*/*"):
+    for path in root.glob("*/*"):
         with contextlib.suppress(OSError):  # Another instance may be pruning too.
             files.append((path.stat(), path))
     total = sum(status.st_size for status, _ in files)

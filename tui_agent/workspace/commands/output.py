@@ -1,16 +1,18 @@
 """A command's output on disk, read by byte offset so that its size never matters.
 
 `N.log` holds every byte. Once a command redraws (a progress bar, a spinner), `N.drawn` holds the output as it looks
-afterwards, and that is what the screen and the model are shown.
+afterwards, and that is what the screen is shown. Where the model is sent to read output that has colours or other
+escapes, `N.txt` holds it without them.
 """
 
 import os
 import shutil
 from bisect import bisect_left
-from collections.abc import Callable
 from pathlib import Path
 
-from tui_agent.base.storage import open_private, write_all
+from tui_agent.base.files import open_private, write_all
+from tui_agent.base.pacing import Pacer
+from tui_agent.base.text import without_escapes
 from tui_agent.workspace.commands.redraw import Cursor
 
 ROWS, COLUMNS = 40, 120  # Of every command's terminal, so that the model gets the same output on any screen.
@@ -20,10 +22,16 @@ REDRAW_REACH = 1 << 14  # How far back from the end a redraw can change the outp
 
 class Output:
     def __init__(self, log: Path) -> None:
-        self.log = log
-        self.path = drawn if (drawn := log.with_suffix(".drawn")).exists() else log
-        self.size = self.path.stat().st_size if self.path.exists() else 0
+        self.log = self.path = log
+        self.size = 0
         self._newlines_before_block = [0]
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Takes in what has been written since."""
+        if self.log.suffix == ".log" and (drawn := self.log.with_suffix(".drawn")).exists():
+            self.path = drawn
+        self.size = self.path.stat().st_size if self.path.exists() else 0
 
     def read(self, start: int, end: int) -> bytes:
         """Gives nothing once the log has been deleted."""
@@ -67,13 +75,16 @@ class LiveOutput(Output):
         self._log_file = open_private(log, os.O_WRONLY | os.O_APPEND | os.O_EXCL)
         super().__init__(log)
         self.received = 0
-        self.on_change: Callable[[], object] | None = None
+        self._has_controls = False
+        self._plain: Output | None = None
+        self._settled = self._settled_plain = 0  # How much is in `_plain` for good, and how long it is there.
         self._drawn_file: int | None = None
         self._cursor = Cursor()
 
     def append(self, raw: bytes) -> None:
         write_all(self._log_file, raw)
         self.received += len(raw)
+        self._has_controls = self._has_controls or b"\x1b" in raw or b"\r" in raw or b"\x08" in raw
         data = self._cursor.complete(raw)
         if self._cursor.only_appends(data):
             self._put(self.size, data)
@@ -81,8 +92,25 @@ class LiveOutput(Output):
             self._redraw(data)
         while not self.is_indexed:
             self.index_block()
-        if self.on_change:
-            self.on_change()
+
+    async def plain(self) -> Output:
+        """The same lines with no escapes. Only what has come since the last call is converted."""
+        if not self._has_controls:
+            return self
+        path, pacer = self.log.with_suffix(".txt"), Pacer()
+        with os.fdopen(open_private(path, os.O_WRONLY | os.O_APPEND), "wb") as file:
+            file.truncate(self._settled_plain)
+            at, size = self._settled, self.size
+            while at < size and (block := self.read(at, min(at + 4 * BLOCK, size))):
+                if at + len(block) < size:
+                    block = block[: block.rfind(b"\n") + 1 or len(block)]
+                at, written = at + len(block), file.write(without_escapes(block).encode())
+                if at <= size - REDRAW_REACH:
+                    self._settled, self._settled_plain = at, self._settled_plain + written
+                await pacer.give_way()
+        self._plain = self._plain or Output(path)
+        self._plain.refresh()
+        return self._plain
 
     def close(self) -> None:
         os.close(self._log_file)

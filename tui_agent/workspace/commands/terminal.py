@@ -1,125 +1,151 @@
-"""A process on a pseudo-terminal of its own."""
+"""A program on a pseudo-terminal of its own, and the line to its keeper."""
 
 import asyncio
 import contextlib
+import marshal
 import os
 import signal
 import socket
+import struct
 import termios
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
 
 from tui_agent.base.pacing import PAUSE, Pacer
-from tui_agent.workspace.commands.host import Host, Launch
+from tui_agent.workspace.commands.keeper import ALL_GONE, EXITED, READING, TERMINAL
 from tui_agent.workspace.commands.output import COLUMNS, ROWS
+from tui_agent.workspace.commands.spawner import Spawner
 
 BATCH = 1 << 15  # Bytes to read before the event loop gets a turn.
 SIP, SIPS_A_PIECE = 512, 8
 KERNEL_BUFFER = 1 << 18  # More than a terminal can hold unread.
 
-# The kernel hangs up on a session when its leader exits, which would kill `server &`. So this small script leads
-# the session: it takes the terminal, runs the command, reports the exit code on a socket, and stays until that
-# socket closes. If the agent dies, the socket closes too, and takes the jobs with it.
-KEEPER = """
-exec 3<&0 0<>"$1" 2>/dev/null; shift
-trap : INT QUIT TERM
-(exec "$@" 2>&1 3<&-)
-echo $? >&3
-read -r _ <&3
-kill -KILL 0
-"""
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]  # The first is a whole path.
+    folder: Path
+    environment: Mapping[str, str]
+    spawner: Spawner
 
 
 class Terminal:
-    def __init__(self, launch: Launch, host: Host, *, echo: bool, on_output: Callable[[bytes], None]) -> None:
+    def __init__(self, launch: Launch, on_output: Callable[[bytes], None]) -> None:
         self._on_output = on_output
         self._loop = asyncio.get_running_loop()
         self.exit_code: asyncio.Future[int] = self._loop.create_future()
+        self.all_gone: asyncio.Future[None] = self._loop.create_future()  # The program and whatever it started.
+        self._is_reading: asyncio.Future[bool] = self._loop.create_future()
+        self._master: int | None = None
         self._typed = bytearray()
         self._resume: asyncio.TimerHandle | None = None
-        self._master, self._slave, name = host.open_terminal()
-        self.identity = os.fstat(self._slave)  # A sandbox numbers its terminals afresh, so a name would be ambiguous.
-        self._configure(echo)
-        self._lifeline, theirs = socket.socketpair()
-        kept = replace(launch, argv=["/bin/sh", "-c", KEEPER, "sh", name, *launch.argv])
+        environment = {os.fsencode(name): os.fsencode(value) for name, value in launch.environment.items()}
+        argv, size = [os.fsencode(word) for word in launch.argv], struct.pack("4H", ROWS, COLUMNS, 0, 0)
+        request = marshal.dumps((argv, os.fsencode(launch.folder), environment, size))
+        self._line = launch.spawner.new_keeper()
         try:
-            self._keeper = host.start(kept, theirs.fileno(), self._slave)
-        except BaseException:
-            self._close_descriptors()
+            self._line.sendall(len(request).to_bytes(4, "big") + request)
+        except OSError:
+            self._line.close()
             raise
-        finally:
-            theirs.close()
-        self.leader = self._keeper.pid
-        self._loop.add_reader(self._master, self._read_batch)
-        self._loop.add_reader(self._lifeline, self._read_exit_code)
+        self._loop.add_reader(self._line, self._hear)
 
     @property
     def reads_lines(self) -> bool:
-        return bool(termios.tcgetattr(self._slave)[3] & termios.ICANON)
+        return self._has_mode(termios.ICANON)
 
     @property
     def echoes(self) -> bool:
-        return bool(termios.tcgetattr(self._slave)[3] & termios.ECHO)
+        return self._has_mode(termios.ECHO)
+
+    async def is_being_read(self) -> bool:
+        self._is_reading = self._loop.create_future()
+        with contextlib.suppress(OSError):
+            self._line.send(b"?")
+        await asyncio.wait([self._is_reading], timeout=1)
+        return self._is_reading.done() and self._is_reading.result()
 
     def type(self, keys: bytes = b"") -> None:
         self._typed += keys
-        with contextlib.suppress(BlockingIOError):
+        if self._master is None:
+            return
+        try:
             del self._typed[: os.write(self._master, self._typed)]
+        except BlockingIOError:
+            pass
+        except OSError:  # Its other end has closed.
+            self._typed.clear()
         if self._typed:
             self._loop.add_writer(self._master, self.type)
         else:
             self._loop.remove_writer(self._master)
 
-    def stop_reading(self) -> None:
-        self._drain()
-        if self._resume:
-            self._resume.cancel()
-        self._loop.remove_reader(self._master)
-        self._loop.remove_writer(self._master)
-        self._loop.remove_reader(self._lifeline)
+    def end_all(self) -> None:
+        """Has the keeper end every process. Await `all_gone` to see that done."""
+        with contextlib.suppress(OSError):
+            self._line.shutdown(socket.SHUT_WR)
 
     def close(self) -> None:
-        self._keeper.kill()
-        self._close_descriptors()  # First, because on macOS an exit waits for the terminal to drain.
-        self._keeper.wait()
+        self._loop.remove_reader(self._line)
+        self._line.close()
+        if self._resume:
+            self._resume.cancel()
+        if self._master is not None:
+            self._drain()
+            self._loop.remove_reader(self._master)
+            self._loop.remove_writer(self._master)
+            os.close(self._master)
+            self._master = None
 
-    def _configure(self, echo: bool) -> None:
-        os.set_blocking(self._master, False)
-        termios.tcsetwinsize(self._slave, (ROWS, COLUMNS))
-        modes = termios.tcgetattr(self._slave)
-        modes[1] &= ~termios.OPOST  # Leaves newlines alone, and moves short lines five times faster.
-        modes[6][termios.VSUSP] = bytes([os.fpathconf(self._slave, "PC_VDISABLE")])  # No shell could resume it.
-        if not echo:
-            modes[3] &= ~termios.ECHO
-        termios.tcsetattr(self._slave, termios.TCSANOW, modes)
+    def _has_mode(self, flag: int) -> bool:
+        return self._master is None or bool(termios.tcgetattr(self._master)[3] & flag)
 
-    def _read_batch(self) -> None:
+    def _hear(self) -> None:
+        try:
+            said, descriptors, _, _ = socket.recv_fds(self._line, 64, 1)
+        except ConnectionError:
+            said = b""
+        if not said:  # The keeper has ended them all, or was killed.
+            self._loop.remove_reader(self._line)
+            said = EXITED + bytes([128 + signal.SIGKILL]) + ALL_GONE + b"\0"
+        for at in range(0, len(said), 2):
+            kind, value = said[at : at + 1], said[at + 1]
+            if kind == TERMINAL:
+                self._take_terminal(descriptors[0])
+            elif kind == EXITED and not self.exit_code.done():
+                self._drain()
+                self.exit_code.set_result(value)
+            elif kind == ALL_GONE and not self.all_gone.done():
+                self.all_gone.set_result(None)
+            if kind != TERMINAL and not self._is_reading.done():
+                self._is_reading.set_result(kind == READING and bool(value))
+
+    def _take_terminal(self, master: int) -> None:
+        self._master = master
+        os.set_inheritable(master, False)
+        os.set_blocking(master, False)
+        self._loop.add_reader(master, self._read_batch, master)
+        if self._typed:
+            self.type()
+
+    def _read_batch(self, master: int) -> None:
         pacer = Pacer()  # Between quick batches, the loop's own turns are enough for a key.
         self._drain(BATCH)
         if pacer.is_due():
-            self._loop.remove_reader(self._master)
-            self._resume = self._loop.call_later(PAUSE, self._loop.add_reader, self._master, self._read_batch)
+            self._loop.remove_reader(master)
+            self._resume = self._loop.call_later(PAUSE, self._loop.add_reader, master, self._read_batch, master)
 
     def _drain(self, most: int = KERNEL_BUFFER) -> None:
-        while most > 0 and (piece := self._read()):
+        while most > 0 and self._master is not None and (piece := _read(self._master)):
             self._on_output(piece)
             most -= len(piece)
 
-    def _read(self) -> bytes:
-        """The kernel holds 4 kB, and refills it some time after a read. Small reads keep refills under way."""
-        sips: list[bytes] = []
-        with contextlib.suppress(OSError):
-            while len(sips) < SIPS_A_PIECE and (sip := os.read(self._master, SIP)):
-                sips.append(sip)
-        return b"".join(sips)
 
-    def _read_exit_code(self) -> None:
-        self._loop.remove_reader(self._lifeline)
-        self._drain()
-        report = self._lifeline.recv(16)
-        self.exit_code.set_result(int(report) if report else 128 + signal.SIGKILL)
-
-    def _close_descriptors(self) -> None:
-        os.close(self._master)
-        os.close(self._slave)
-        self._lifeline.close()
+def _read(master: int) -> bytes:
+    """The kernel holds 4 kB, and refills it some time after a read. Small reads keep refills under way."""
+    sips: list[bytes] = []
+    with contextlib.suppress(OSError):
+        while len(sips) < SIPS_A_PIECE and (sip := os.read(master, SIP)):
+            sips.append(sip)
+    return b"".join(sips)

@@ -1,122 +1,110 @@
-"""Changes text in a file's bytes, and leaves every other byte as it was.
-
-The model sees LF line ends, no BOM, and U+FFFD for each byte that is not UTF-8. Its edits are mapped back.
-"""
+"""Changes text in a file's bytes, and leaves every other byte as it was."""
 
 import re
-from difflib import SequenceMatcher, get_close_matches
+from collections.abc import Callable
+from difflib import SequenceMatcher
+from functools import cache
 
-BOM = "\ufeff"
-LINES = re.compile(r"[^\n]*\n|[^\n]+")
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
-_WORD = re.compile("[\\w\ufffd\udc80-\udcff]+")
-MOST_LINES_COMPARED = 2000
+from tui_agent.base.project import FileError
+from tui_agent.workspace.files.spelling import (
+    BOM,
+    CONVERT,
+    STRAY_BYTE,
+    UNKNOWN,
+    Speller,
+    as_shown,
+    decode,
+    with_line_ends,
+)
 
-
-class NoSingleMatch(Exception):
-    """The text says what was found instead."""
-
-
-def decode(data: bytes) -> str:
-    return data.decode(errors="surrogateescape")
-
-
-def as_shown(text: str) -> str:
-    return _STRAY_BYTE.sub("\ufffd", text.removeprefix(BOM).replace("\r\n", "\n"))
+Rewriter = Callable[[str, str], str]  # From the text that is replaced, and the usual line end there.
 
 
 def edit(data: bytes, old: str, new: str, everywhere: bool) -> tuple[bytes, int]:
     """The new content, and the number of places changed."""
-    text, old, new = decode(data), as_shown(old), as_shown(new)
-    pattern = re.escape(old).replace("\\\n", r"\r?\n").replace("\ufffd", "[\ufffd\udc80-\udcff]")
-    matches = list(re.finditer(pattern, text)) if old else []
-    if not matches:
-        raise NoSingleMatch(f"`old` is not in the file. {_closest(as_shown(text), old)}")
-    past_first = matches[0].start() + 1 + matches[0][0].startswith("\r\n")  # Matches can overlap.
-    if not everywhere and re.compile(pattern).search(text, past_first):
-        lines = ", ".join(str(text.count("\n", 0, match.start()) + 1) for match in matches[:10])
-        raise NoSingleMatch(
-            f"`old` matches {max(2, len(matches))} places (lines {lines}). Add text around it, or set `all` to true."
-        )
-    edited = re.sub(pattern, lambda match: _merge(match[0], new, _ending_near(text, match.start())), text)
-    return edited.encode(errors="surrogateescape"), len(matches)
+    text, old, new = _as_text(data), as_shown(old), as_shown(new)
+    pattern = re.compile(re.escape(old).replace("\\\n", r"\r?\n").replace(UNKNOWN, "[\ufffd\udc80-\udcff]"))
+    if not old or not (first := pattern.search(text)):
+        raise FileError(f"`old` is not in the file. {_closest(as_shown(text), old)}")
+    if not everywhere and pattern.search(text, first.start() + 1 + first[0].startswith("\r\n")):  # They can overlap.
+        raise FileError(_several_places(as_shown(text), old))
+    rewritten = _rewriter(text, new)
+    if "\r" not in text and not STRAY_BYTE.search(text):  # Every match is the same, so none needs a look.
+        return text.replace(old, rewritten(old, "\n")).encode(), text.count(old)
+    line_end, last_end = -1, text.rfind("\n")
+
+    def replacement(match: re.Match[str]) -> str:
+        nonlocal line_end
+        _check_whole_characters(text, *match.span())
+        if (
+            line_end < match.start() and line_end < last_end
+        ):  # Searching from every match would be quadratic in a long line.
+            line_end = found if (found := text.find("\n", match.start())) >= 0 else last_end
+        return rewritten(match[0], _end_at(text, line_end))
+
+    edited, places = pattern.subn(replacement, text)
+    return edited.encode(errors="surrogateescape"), places
 
 
 def rewrite(data: bytes, content: str) -> bytes:
     """New content for a whole file, in the old one's manner unless it brings its own CRLF."""
-    text = decode(data)
-    bom = BOM if text.startswith(BOM) and not content.startswith(BOM) else ""
-    if "\r\n" not in content:
-        content = _merge(text.removeprefix(BOM), content, _ending_near(text, 0))
-    return (bom + content).encode(errors="surrogateescape")
+    text = _as_text(data)
+    bom = BOM if text.startswith(BOM) or content.startswith(BOM) else ""
+    text, content = text.removeprefix(BOM), content.removeprefix(BOM)
+    rewritten = _rewriter(text, content, keeps_line_ends="\r\n" in content)(text, "\n")
+    return (bom + rewritten).encode(errors="surrogateescape")
 
 
-def changed_lines(before: list[str], after: list[str]) -> list[tuple[int, int, int, int]]:
-    """The ranges of `before` that differ, each with the range of `after` that takes its place."""
-    shortest = min(len(before), len(after))
-    head = next((n for n in range(shortest) if before[n] != after[n]), shortest)
-    tail = next((n for n in range(shortest - head) if before[-1 - n] != after[-1 - n]), shortest - head)
-    old, new = before[head : len(before) - tail], after[head : len(after) - tail]
-    if max(len(old), len(new)) <= MOST_LINES_COMPARED:
-        found = [tuple(code[1:]) for code in SequenceMatcher(None, old, new).get_opcodes() if code[0] != "equal"]
-    elif len(old) == len(new):  # The matcher's time can grow with the square of the size.
-        found = [(n, n + 1, n, n + 1) for n in range(len(old)) if old[n] != new[n]]
-    else:
-        found = [(0, len(old), 0, len(new))]
-    return [(head + a, head + b, head + c, head + d) for a, b, c, d in found]
+def _as_text(data: bytes) -> str:
+    if b"\0" in data[:8192] or data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise FileError(f"The file is binary or UTF-16, so it was left alone. Remove it first, {CONVERT}")
+    return decode(data)
 
 
-def _merge(original: str, new: str, ending: str) -> str:
-    """Lines that stay keep their bytes. The others take the line end and stray bytes of those that they replace."""
-    if "\r" not in original and ending == "\n" and "\ufffd" not in new:
-        return new
-    before, after = LINES.findall(original), LINES.findall(new)
-    merged, at = [], 0
-    for start, end, new_start, new_end in changed_lines([as_shown(line) for line in before], after):
-        merged += before[at:start]
-        replacing = []
-        for offset, line in enumerate(after[new_start:new_end]):
-            neighbour = before[max(0, min(start + offset, end - 1))] if before else ""
-            own = "\r\n" if neighbour.endswith("\r\n") else "\n" if neighbour.endswith("\n") else ending
-            replacing.append(line.replace("\n", own))
-        merged.append(_with_stray_bytes("".join(before[start:end]), "".join(replacing)))
-        at = end
-    return "".join(merged + before[at:])
+def _rewriter(whole: str, new: str, keeps_line_ends: bool = False) -> Rewriter:
+    speller = Speller(whole) if STRAY_BYTE.search(whole) else None
+    if not speller and UNKNOWN in new and UNKNOWN not in whole:
+        raise FileError(
+            "The new text holds U+FFFD, which stands for bytes that were not UTF-8, so nothing was written. "
+            "Copy such text with a command. If that character is meant, write it as an escape."
+        )
+
+    @cache
+    def rewritten(original: str, usual: str) -> str:
+        spelled = speller.respell(original, new) if speller else new
+        return spelled if keeps_line_ends else with_line_ends(original, spelled, usual)
+
+    return rewritten
 
 
-def _with_stray_bytes(original: str, new: str) -> str:
-    """A word that is spelled with U+FFFD gets back the bytes of the word that looked like it."""
-    if "\ufffd" not in new:
-        return new
-    spellings: dict[str, list[str]] = {}
-    for word in filter(_STRAY_BYTE.search, _WORD.findall(original)):
-        spellings.setdefault(as_shown(word), []).append(word)
-
-    def respell(match: re.Match[str]) -> str:
-        if "\ufffd" not in match[0] or not spellings:
-            return match[0]
-        if known := spellings.get(match[0]):
-            return known.pop(0) if len(known) > 1 else known[0]
-        nearest = get_close_matches(match[0], spellings, n=1, cutoff=0)[0]
-        stray = iter(_STRAY_BYTE.findall(spellings[nearest][0]))
-        return re.sub("\ufffd", lambda _: next(stray, "\ufffd"), match[0])
-
-    return _WORD.sub(respell, new)
+def _check_whole_characters(text: str, *edges: int) -> None:
+    """In some encodings, what looks like a letter after a stray byte is the second half of a character."""
+    if any(at and re.fullmatch("[\udc80-\udcff][@-~]", text[at - 1 : at + 1]) for at in edges):
+        raise FileError(
+            "The file is not UTF-8, and `old` may start or end inside a character, so it was left alone. "
+            f"Quote whole words, {CONVERT}"
+        )
 
 
-def _ending_near(text: str, at: int) -> str:
-    newline = found if (found := text.find("\n", at)) >= 0 else text.rfind("\n")
+def _end_at(text: str, newline: int) -> str:
     return "\r\n" if newline > 0 and text[newline - 1] == "\r" else "\n"
+
+
+def _several_places(text: str, old: str) -> str:
+    starts = [match.start() for match, _ in zip(re.finditer(re.escape(old), text), range(10), strict=False)]
+    lines = ", ".join(str(text.count("\n", 0, start) + 1) for start in starts)
+    return f"`old` matches {max(2, text.count(old))} places (lines {lines}). Add text around it, or set `all` to true."
 
 
 def _closest(text: str, old: str) -> str:
     lines, wanted = text.split("\n"), old.strip("\n").split("\n")
     anchor = max(range(len(wanted)), key=lambda n: len(wanted[n].strip()))
-    words = set(re.findall(r"\w+", wanted[anchor]))
+    words = set(re.findall(r"\w+", wanted[anchor][:500]))
     likely = sorted(range(len(lines)), key=lambda n: -sum(word in lines[n] for word in words))[:30]
 
     def block(line: int) -> str:
-        return "\n".join(lines[max(0, line - anchor) :][: min(len(wanted), 40)])[:2000]
+        start = max(0, line - anchor)
+        return "\n".join(lines[start : start + min(len(wanted), 40)])[:2000]
 
     def likeness(line: int) -> float:
         return SequenceMatcher(None, block(line).split(), old[:2000].split()).ratio() + (

@@ -1,16 +1,23 @@
-"""Asks the project's own repository about its files, and changes nothing in it."""
+"""Lists a folder's files without git's help, and says which folders no walk enters."""
 
 import os
-import subprocess
+import time
 from pathlib import Path
 
+# Tools fill these, and can fill them again.
+CACHES = frozenset(("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache"))
+SKIPPED = CACHES | {".git", "node_modules", ".venv", "venv", ".tox", ".nox", "site-packages"}
+MOST_FILES = 300_000
+PATIENCE = 3
 
-def files_known_to_git(project: Path, *options: str) -> list[str]:
-    """Empty where there is no repository. It blocks."""
-    # A repository's own settings can name a program for git to run as its file monitor.
-    git = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--exclude-standard", *options]
-    try:
-        listing = subprocess.run(git, cwd=project, stdin=subprocess.DEVNULL, capture_output=True, timeout=20).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return []
-    return os.fsdecode(listing).split("\0")[:-1]
+
+def walk(project: Path) -> list[str]:
+    paths: list[str] = []
+    deadline = time.monotonic() + PATIENCE
+    for folder, folders, files in os.walk(project):
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in SKIPPED]
+        prefix = f"{folder}/"[len(str(project).rstrip("/")) + 1 :]
+        paths += [prefix + name for name in files]
+        if len(paths) > MOST_FILES or time.monotonic() > deadline:
+            break
+    return paths

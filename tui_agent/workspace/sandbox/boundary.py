@@ -1,20 +1,21 @@
-"""What the sandbox lets through. Commands and file tools are both held to this one list."""
+"""What every sandbox has: the policy's zones as they stand, a temp folder, and an environment with no secrets."""
 
+import asyncio
 import os
 import shutil
-import sys
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
 
 from tui_agent.base.errors import AgentError
-from tui_agent.workspace.commands.host import Host
-from tui_agent.workspace.permissions.access import Access
-from tui_agent.workspace.permissions.secrets import credential_stores, is_secret_variable
-
-Permission = Literal["hidden", "read", "write"]
+from tui_agent.base.pacing import uninterrupted
+from tui_agent.workspace import installation
+from tui_agent.workspace.commands.terminal import Launch
+from tui_agent.workspace.files.disk import fingerprint, real
+from tui_agent.workspace.policy import Policy, Zones, permission_in
+from tui_agent.workspace.sandbox.guarded import Guarded
+from tui_agent.workspace.secrets import is_secret_variable
 
 
 class NoSandbox(AgentError):
@@ -24,60 +25,58 @@ class NoSandbox(AgentError):
 class Sandbox(ABC):
     shared_folders: tuple[str, ...] = ()  # Where other programs keep their sockets and scratch files.
 
-    def __init__(self, access: Access) -> None:
-        self.access = access
-        self.temp = Path(tempfile.mkdtemp(prefix="tui-agent-")).resolve()
-        self.rules = self._rules()
-        self._innermost_first = [
-            (f"{folder}/".replace("//", "/"), rule) for folder, rule in reversed(self.rules.items())
-        ]
+    def __init__(self, policy: Policy, state_folder: Path) -> None:
+        self.policy = policy
+        self._scratch = real(Path(tempfile.mkdtemp(prefix="tui-agent-")))
+        self.temp = self._scratch / "tmp"
+        self.temp.mkdir()
+        self._guarded = Guarded(policy, state_folder / "guarded" / f"{fingerprint(os.fsencode(policy.project))}.json")
+        self._one_at_a_time = asyncio.Lock()
+        self.follow_policy()
+        self._put_imports_back = installation.stop_importing_from(
+            lambda path: permission_in(self.zones, path) == "write"
+        )
 
-    @abstractmethod
-    def host(self) -> Host:
-        """For the next command."""
+    def follow_policy(self) -> None:
+        shared: Zones = {real(Path(folder)): "hidden" for folder in self.shared_folders}
+        readable: Zones = dict.fromkeys(self._programs_in(list(shared)), "read")
+        self.zones: Zones = shared | readable | self.policy.zones()
+        self.zones[self.temp] = "write"
 
-    def environment(self, outer: Mapping[str, str]) -> dict[str, str]:
-        kept = {name: value for name, value in outer.items() if not is_secret_variable(name, value)}
-        return kept | {"TMPDIR": str(self.temp), "XDG_CACHE_HOME": str(self.temp / "cache"), "GIT_OPTIONAL_LOCKS": "0"}
-
-    def permission(self, path: Path) -> Permission:
-        return self.rule_over(path)[1]
-
-    def rule_over(self, path: Path) -> tuple[str, Permission]:
-        name = f"{path}/"
-        for folder, permission in self._innermost_first:
-            # On macOS, .GIT is .git.
-            if name.startswith(folder) or (permission != "write" and name.casefold().startswith(folder.casefold())):
-                return folder, permission
-        return "/", "read"
+    async def launch(self, argv: list[str], environment: Mapping[str, str]) -> Launch:
+        kept = {name: value for name, value in environment.items() if not is_secret_variable(name, value)}
+        kept |= {"TMPDIR": str(self.temp), "XDG_CACHE_HOME": str(self.temp / "cache"), "GIT_OPTIONAL_LOCKS": "0"}
+        async with self._one_at_a_time:
+            return await uninterrupted(asyncio.to_thread(self._confined, argv, kept))
 
     def on_host(self, path: Path) -> Path:
+        """The file that a confined command reaches by this path."""
         return path
 
-    def inner_pid(self, pid: int) -> int | None:
-        """The number by which a confined command knows a process."""
-        return pid
-
     def close(self) -> None:
-        shutil.rmtree(self.temp, ignore_errors=True)
+        self._put_imports_back()
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def _rules(self) -> dict[Path, Permission]:
-        """Outermost first. The innermost rule over a path decides, and with none it is read-only."""
-        project = self.access.project
-        hidden = (*map(Path, self.shared_folders), *credential_stores(), *self.access.private)
-        rules: dict[Path, Permission] = {path.resolve(): "hidden" for path in hidden}
-        repository = next((folder for folder in project.parents if (folder / ".git").exists()), None)
-        for folder in filter(None, (repository, *self.access.readable, *self._programs_in_shared_folders())):
-            if folder not in rules and not folder.is_relative_to(project):
-                rules[folder] = "read"
-        rules |= {project: "write", self.temp: "write"}
-        for git in (project / ".git", *project.glob("*/.git"), *project.glob("*/*/.git")):
-            if git.resolve().is_relative_to(project):  # A link must not open up what it points to.
-                rules[git.resolve()] = "read"
-        return dict(sorted(rules.items(), key=lambda rule: len(rule[0].parts)))
+    @abstractmethod
+    def _confined(self, argv: list[str], environment: dict[str, str]) -> Launch:
+        """It blocks."""
 
-    def _programs_in_shared_folders(self) -> Iterator[Path]:
+    def all_zones(self, afresh: bool) -> Zones:
+        """With what is guarded in the folders that are open, and outermost first."""
+        policy = self.policy
+        opened = [path for path in (policy.top, *policy.reads, *policy.writes) if os.path.isdir(path)]
+        zones = self._guarded.within(
+            self.zones, [path for path in opened if set(opened).isdisjoint(path.parents)], afresh
+        )
+        return dict(sorted(zones.items(), key=lambda zone: len(zone[0].parts)))
+
+    def _programs_in(self, hidden: list[Path]) -> list[Path]:
         """A virtual environment that happens to be under /tmp still has to work."""
-        for folder in map(Path, (*os.get_exec_path(), sys.prefix, sys.base_prefix)):
-            if folder.is_absolute() and any(Path(shared) in folder.parents for shared in self.shared_folders):
-                yield (folder.parent if os.access(folder.parent / "pyvenv.cfg", os.F_OK) else folder).resolve()
+        folders = (
+            real(Path(folder))
+            for folder in (*os.get_exec_path(), *map(str, installation.folders()))
+            if os.path.isabs(folder)
+        )
+        inside = (folder for folder in folders if not set(hidden).isdisjoint(folder.parents))
+        whole = (folder.parent if os.access(folder.parent / "pyvenv.cfg", os.F_OK) else folder for folder in inside)
+        return [folder for folder in whole if not folder.is_relative_to(self.policy.project)]

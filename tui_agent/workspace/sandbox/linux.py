@@ -5,119 +5,148 @@ earlier ones left running. A spawner joins those with its own view of the files,
 has to change, a new spawner takes over.
 """
 
-import contextlib
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
-import psutil
-
-from tui_agent.workspace.permissions.access import Access
-from tui_agent.workspace.sandbox import spawner_child
+from tui_agent.base import programs
+from tui_agent.workspace.commands import keeper
+from tui_agent.workspace.commands.spawner import PATIENCE, Spawner
+from tui_agent.workspace.commands.terminal import Launch
+from tui_agent.workspace.policy import Policy, Zones, permission_in, zone_over
 from tui_agent.workspace.sandbox.boundary import NoSandbox, Sandbox
-from tui_agent.workspace.sandbox.spawner import Spawner
+from tui_agent.workspace.sandbox.masks import host_sockets, stand_in_for
 
 TMP = Path("/tmp")
 NAMESPACES = ["--unshare-user", "--unshare-net", "--unshare-pid"]
 JOIN_NAMESPACES = ["--user", "--net", "--pid", "--mount", "--preserve-credentials"]
-SPAWNER = "/run/tui-agent-spawner"  # The package itself may be in a hidden folder.
+# git then takes a secret file's stand-in, which has its size and time, for the file unchanged.
+COMPARE_SIZE_AND_TIME = "'core.checkStat=minimal' 'core.trustctime=false'"
+
+
+class ConfinedSpawner(Spawner):
+    def __init__(self, wrapper: list[str], bars_sockets: bool) -> None:
+        self.wrapper, self.options = wrapper, ("--bar-sockets",) if bars_sockets else ()
+        super().__init__(wrapper)
+        try:
+            self._mount_table = Path(f"/proc/{_greeting(self._channel)}/mountinfo")
+            self._first_mounts = self._mount_table.read_bytes()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def is_as_new(self) -> bool:
+        """Not once it has ended, or a mount has moved or gone, as one does when the host replaces a hidden file."""
+        try:
+            return self._mount_table.read_bytes() == self._first_mounts
+        except OSError:
+            return False
+
+    def _open_channel(self) -> tuple[socket.socket, socket.socket]:
+        ours, theirs = socket.socketpair()
+        ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, True)
+        ours.settimeout(PATIENCE)
+        return ours, theirs
 
 
 class Bubblewrap(Sandbox):
     shared_folders = ("/tmp", "/var/tmp", "/run", "/dev/shm")
 
-    def __init__(self, access: Access) -> None:
-        super().__init__(access)
+    def __init__(self, policy: Policy, state_folder: Path) -> None:
+        self._bwrap, self._nsenter = _program("bwrap", "bubblewrap"), _program("nsenter", "util-linux")
+        super().__init__(policy, state_folder)
         self._holder: subprocess.Popen[bytes] | None = None
         self._holder_pid = 0
-        self._spawner: Spawner | None = None
-        self._has_landlock = spawner_child.can_bar_sockets()
-
-    def host(self) -> Spawner:
-        if not self._holder or self._holder.poll() is not None:
-            self._hold_namespaces()
-        argv = [
-            *("nsenter", f"--target={self._holder_pid}", *JOIN_NAMESPACES),
-            *("bwrap", "--unshare-user", "--unshare-ipc", "--cap-drop", "ALL", *self._mounts()),
-            *(os.path.realpath(sys.executable), "-IS", SPAWNER, *(["--bar-sockets"] if self._has_landlock else [])),
-        ]
-        if not (self._spawner and self._spawner.is_as_new(argv)):
-            self._dismiss_spawner()
-            self._spawner = Spawner(argv)
-        return self._spawner
+        self._spawner: ConfinedSpawner | None = None
+        self._has_landlock = keeper.can_bar_sockets()
 
     def on_host(self, path: Path) -> Path:
-        is_private_tmp = self.rule_over(path)[0] == f"{TMP}/"
-        return self.temp / path.relative_to(TMP) if is_private_tmp else path
-
-    def inner_pid(self, pid: int) -> int | None:
-        with contextlib.suppress(OSError):
-            numbers = Path(f"/proc/{pid}/status").read_text().partition("NSpid:")[2].partition("\n")[0].split()
-            return int(numbers[-1]) if len(numbers) > 1 else None
-        return None
+        return self.temp / path.relative_to(TMP) if zone_over(self.zones, path) == TMP else path
 
     def close(self) -> None:
-        self._dismiss_spawner()
+        if self._spawner:
+            self._spawner.close()
         if self._holder:
             self._holder.communicate()  # Its end takes every process in the namespace with it.
         super().close()
 
-    def _dismiss_spawner(self) -> None:
-        if self._spawner:
-            self._spawner.close()
-            self._spawner = None
+    def _confined(self, argv: list[str], environment: dict[str, str]) -> Launch:
+        if not self._holder or self._holder.poll() is not None:
+            self._hold_namespaces()
+        is_as_new = bool(self._spawner and self._spawner.is_as_new)
+        zones = self.all_zones(afresh=not is_as_new)
+        wrapper = [
+            *(self._nsenter, f"--target={self._holder_pid}", *JOIN_NAMESPACES),
+            *(self._bwrap, "--unshare-user", "--unshare-ipc", "--cap-drop", "ALL", *self._mounts(zones)),
+        ]
+        if not (self._spawner and is_as_new and self._spawner.wrapper == wrapper):
+            previous, self._spawner = self._spawner, ConfinedSpawner(wrapper, self._has_landlock)
+            if previous:
+                previous.close()
+        if any(rule == "hidden" and path.is_relative_to(self.policy.top) for path, rule in zones.items()):
+            given = environment.get("GIT_CONFIG_PARAMETERS", "")
+            environment["GIT_CONFIG_PARAMETERS"] = f"{given} {COMPARE_SIZE_AND_TIME}".strip()
+        return Launch(argv, self.policy.project, environment, self._spawner)
 
     def _hold_namespaces(self) -> None:
         if self._holder:
             self._holder.communicate()
-        options = [*NAMESPACES, "--dev-bind", "/", "/", "--proc", "/proc", "--die-with-parent"]
-        self._holder = holder = subprocess.Popen(
-            ["bwrap", *options, "/bin/sh", "-c", "echo ready; read -r _"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env={"PATH": os.environ.get("PATH", os.defpath)},
-            start_new_session=True,
-        )
-        assert holder.stdout
-        if holder.stdout.readline() != b"ready\n":
-            self._holder = None
-            raise NoSandbox(holder.communicate()[1].decode(errors="replace").strip() or "bwrap did not start")
-        self._holder_pid = next((child.pid for child in psutil.Process(holder.pid).children()), 0)
+        ours, theirs = socket.socketpair()
+        with ours:
+            ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, True)
+            ours.settimeout(PATIENCE)
+            options = [*NAMESPACES, "--dev-bind", "/", "/", "--proc", "/proc", "--die-with-parent"]
+            with theirs:
+                self._holder = subprocess.Popen(
+                    [self._bwrap, *options, "/bin/sh", "-c", r"printf '\0'; read -r _"],
+                    stdin=subprocess.PIPE,
+                    stdout=theirs.fileno(),
+                    stderr=theirs.fileno(),
+                    cwd="/",
+                    env={},
+                    start_new_session=True,
+                )
+            self._holder_pid = _greeting(ours)
 
-    def _mounts(self) -> list[str]:
+    def _mounts(self, zones: Zones) -> list[str]:
         mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--ro-bind", "/proc", "/proc"]
         blanked = []
-        for path, permission in self.rules.items():
+        for path, permission in zones.items():
+            name = str(path)
             if path == TMP:
-                mounts += ["--bind", str(self.temp), str(path)]
-            elif not os.access(path, os.F_OK) or path.is_symlink():  # A command may have made .git a link.
+                mounts += ["--bind", str(self.temp), name]
+            elif not os.access(name, os.F_OK) or os.path.realpath(name) != name:  # A command may have made a link.
                 continue
             elif permission != "hidden":
-                mounts += ["--bind" if permission == "write" else "--ro-bind", str(path), str(path)]
-            elif self.permission(path.parent) != "hidden":
-                mounts += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", "/dev/null", str(path)]
-                blanked += [path] if path.is_dir() and str(path) not in self.shared_folders else []
-        for socket in () if self._has_landlock else sorted(_host_sockets()):
-            if self.permission(socket) != "hidden":  # A read-only mount does not stop a connection.
-                mounts += ["--ro-bind", "/dev/null", str(socket)]
-        mounts += ["--ro-bind", spawner_child.__file__, SPAWNER]
+                mounts += ["--bind" if permission == "write" else "--ro-bind", name, name]
+            elif permission_in(zones, path.parent) == "hidden":
+                continue
+            elif os.path.isdir(name):
+                mounts += ["--tmpfs", name]
+                blanked += [] if name in self.shared_folders else [name]
+            else:
+                is_in_view_of_git = path.is_relative_to(self.policy.top)
+                mounts += ["--ro-bind", stand_in_for(path, self._scratch) if is_in_view_of_git else os.devnull, name]
+        for path in () if self._has_landlock else sorted(host_sockets()):
+            if permission_in(zones, path) != "hidden":  # A read-only mount does not stop a connection.
+                mounts += ["--ro-bind", os.devnull, str(path)]
         mounts += ["--ro-bind-try", "/run/current-system", "/run/current-system"]  # NixOS keeps its programs there.
-        return mounts + [word for path in blanked for word in ("--remount-ro", str(path))]
+        return mounts + [word for name in blanked for word in ("--remount-ro", name)]
 
 
-def _host_sockets() -> set[Path]:
-    """The kernel lists the name that a socket was bound to, which may be relative, or have been changed since."""
-    rows = (line.split(None, 7) for line in os.fsdecode(Path("/proc/net/unix").read_bytes()).split("\n")[1:])
-    names = {row[7] for row in rows if len(row) == 8 and not row[7].startswith("@")}
-    paths = {Path(name) for name in names if name.startswith("/")}
-    if len(paths) < len(names):
-        for socket in psutil.net_connections("unix"):
-            if socket.pid and socket.laddr and str(socket.laddr)[0] not in "/@":
-                paths.add(Path(f"/proc/{socket.pid}/cwd/{socket.laddr}"))
-    found = set()
-    for path in paths:
-        with contextlib.suppress(OSError):
-            found |= {one.resolve() for one in ([path] if path.exists() else path.parent.iterdir()) if one.is_socket()}
+def _program(name: str, package: str) -> str:
+    if not (found := programs.find(name)):
+        raise NoSandbox(f"{name} is not on PATH. Install {package} (apt install {package}).")
     return found
+
+
+def _greeting(channel: socket.socket) -> int:
+    """The id of the process that has started, as our namespace knows it. The kernel sends that along."""
+    said, notes, _, _ = channel.recvmsg(4096, 128)
+    if said != keeper.HELLO:
+        complaint = said + b"".join(iter(lambda: channel.recv(4096), b""))
+        raise NoSandbox(complaint.decode(errors="replace").strip() or "the sandbox has ended")
+    return int.from_bytes(notes[0][2][:4], sys.byteorder)

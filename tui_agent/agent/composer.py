@@ -1,0 +1,50 @@
+"""Makes a message of what the user typed, with the files, the skill and the memories that go with it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from tui_agent.base.errors import AgentError
+from tui_agent.base.events import Notice
+from tui_agent.base.files import read_text
+from tui_agent.base.messages import Attachment, Recalled, User
+from tui_agent.base.storage import memory_file
+from tui_agent.base.text import well_formed
+from tui_agent.context.conversation import Conversation
+from tui_agent.context.knowledge.attachments import attachments_in
+from tui_agent.context.knowledge.skills import Skill
+from tui_agent.workspace.workspace import Workspace
+
+
+class Composer:
+    def __init__(
+        self, conversation: Conversation, workspace: Workspace, skills: Mapping[str, Skill], is_bare: bool
+    ) -> None:
+        self._conversation, self._workspace, self._skills, self._is_bare = conversation, workspace, skills, is_bare
+
+    async def compose(self, text: str, piped: str = "") -> User:
+        """Only what the user wrote can name a skill or attach a file. Piped text may be anyone's."""
+        attachments = await attachments_in(text, self._workspace, self._conversation.emit)
+        if text.startswith("/") and (skill := self._skills.get(text.split()[0][1:])):
+            attachments = (await self._attachment_of(skill), *attachments)
+        whole = well_formed("\n\n".join(filter(str.strip, (text, piped))))
+        self._conversation.check_fits(User(whole, attachments))
+        return User(whole, attachments, await self._recall(whole))
+
+    async def _attachment_of(self, skill: Skill) -> Attachment:
+        if skill.is_users:
+            return Attachment(skill.path, read_text(Path(skill.path)))
+        if isinstance(document := await self._workspace.document(skill.path), Notice):
+            raise AgentError(document.text)
+        return Attachment(document.path, document.text)
+
+    async def _recall(self, text: str) -> tuple[Recalled, ...]:
+        if self._is_bare or not memory_file().exists():
+            return ()
+        from tui_agent.context.knowledge.memory import Memories
+
+        sent = (one for one in self._conversation.timeline.messages if isinstance(one, User))
+        try:
+            return await Memories(self._workspace).recall(text, {memory.id for one in sent for memory in one.memories})
+        except AgentError as error:
+            self._conversation.emit(Notice(str(error)))
+            return ()

@@ -1,0 +1,51 @@
+"""Reads the files that people write by hand, and opens those that only they may read."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO
+
+from tui_agent.base.errors import UsageError, reason
+from tui_agent.base.text import byte_size
+
+TEXT_LIMIT = 64_000_000
+WHERE_TO_WRITE = (
+    "Free some space, or set XDG_DATA_HOME, XDG_STATE_HOME and XDG_CACHE_HOME to a folder that you can write to."
+)
+
+
+def read_text(path: Path, opener: Callable[[Path], BinaryIO] = lambda path: path.open("rb")) -> str:
+    """With LF line ends and no BOM."""
+    try:
+        with opener(path) as file:
+            data = file.read(TEXT_LIMIT + 1)
+        if len(data) > TEXT_LIMIT:
+            raise UsageError(f"{path} is over {byte_size(TEXT_LIMIT)}. Shorten it.")
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {reason(error)}.") from None
+    if "\0" in text:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def entry_named(folder: Path, name: str) -> Path | None:
+    """The file of this name in any letter case."""
+    try:
+        names = sorted(entry for entry in os.listdir(folder) if entry.lower() == name.lower())
+    except OSError:
+        return None
+    return next((folder / one for one in ([name] if name in names else names) if os.path.isfile(folder / one)), None)
+
+
+def open_private(path: Path, flags: int) -> int:
+    """Opens a file that only the user can read, creating it and its folder if need be."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return os.open(path, flags | os.O_CREAT, 0o600)
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(descriptor, data) :]

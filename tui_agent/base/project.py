@@ -1,0 +1,121 @@
+"""The plain data that goes into a workspace and comes out of it."""
+
+from dataclasses import dataclass
+
+from tui_agent.base.errors import AgentError
+
+CONFINED_MODES = ("auto",)
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    folder: str  # Where it is.
+    identity: str  # Which it is. A git worktree has its repository's.
+    system: str  # The operating system and the processor.
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """What its rules and memories may be stored under. New ones go under the first."""
+        return tuple(dict.fromkeys((self.identity, self.folder)))
+
+
+@dataclass(frozen=True, slots=True)
+class Tenancy:
+    """What a workspace is told of the session that opens it."""
+
+    folder: str
+    logs_name: str
+    journal_name: str
+    state_folder: str
+    private: tuple[str, ...] = ()  # The agent's own folders.
+    readable: tuple[str, ...] = ()  # Those of the user's skills.
+    hide: tuple[str, ...] = ()
+    has_keyboard: bool = False  # Whether there is a user to type a password.
+    last_command: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Grants:
+    """The paths that allow rules name, as they were written."""
+
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+    edit: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """Instructions or a skill."""
+
+    path: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A part of a file that the model wants."""
+
+    name: str
+    first_line: int
+    most_lines: int | None
+    token_limit: int
+    is_bare: bool = False  # A script is given the text whole and with no notes, or an error.
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """With no `old`, `new` is the whole file."""
+
+    name: str
+    new: str
+    old: str | None = None
+    everywhere: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Guarded:
+    """A file that the model may learn nothing of unless the user agrees."""
+
+    path: str
+    label: str
+    is_secret: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    """A change that is made only if the user agrees."""
+
+    path: str
+    label: str
+    before: str | None  # The file's fingerprint. None if it is new.
+    diff: str
+    is_ordinary: bool  # An `edit:` rule could cover it.
+
+
+class FileError(AgentError):
+    """A file cannot be read or changed. The text tells the model what to do instead."""
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """A command to run."""
+
+    command: str
+    token_limit: int
+    call_id: str = ""  # Empty for the user's own.
+    timeout: float = 120
+    background: bool = False
+    unsandboxed: bool = False
+    must_be_confined: bool = False  # Nobody approved it, so not even a change of mode meanwhile lets it out.
+    is_bare: bool = False  # A script is given the output without the sentence about its outcome.
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """A look at a job."""
+
+    number: int
+    token_limit: int
+    keys: str = ""
+    wait: float = 0
+    stop: bool = False

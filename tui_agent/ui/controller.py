@@ -1,0 +1,195 @@
+"""The screen as the agent's front end: it opens sessions, and passes on what the user sends."""
+
+import asyncio
+import os
+import re
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from textual.app import App
+
+from tui_agent.base import collector
+from tui_agent.base.errors import AgentError, UsageError
+from tui_agent.base.events import Approval, Decision, Event, Failure, FrontEnd, Notice, Progress, Unsent
+from tui_agent.base.pacing import uninterrupted
+from tui_agent.base.settings import Settings
+from tui_agent.base.text import did_you_mean, one_line
+from tui_agent.ui.content.transcript import Transcript
+from tui_agent.ui.outbox import Outbox
+from tui_agent.ui.slash.table import ALIASES, COMMANDS, IMMEDIATE
+from tui_agent.ui.standing import Standing
+
+if TYPE_CHECKING:
+    from tui_agent.agent.agent import Agent
+
+
+class Controller(FrontEnd):
+    has_keyboard = True
+
+    def __init__(
+        self, app: App[Any], ask: Callable[[Approval], Awaitable[Decision]], offer: Callable[[str], None]
+    ) -> None:
+        self.app, self._ask, self._offer = app, ask, offer
+        self.standing = Standing(busy_since=time.monotonic())
+        self._outbox = Outbox(app)
+        self._agent: Agent | None = None
+        self._early: list[str] | None = []  # What is sent while a session opens. None while one is open.
+        self._opening: asyncio.Task[Any] | None = None
+
+    @property
+    def agent(self) -> "Agent":
+        assert self._agent
+        return self._agent
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._agent is not None
+
+    def emit(self, event: Event) -> None:
+        self.standing.follow(event)
+        self._outbox.emit(event)
+
+    async def ask(self, request: Approval) -> Decision:
+        return await self._ask(request)
+
+    async def catch_up(self) -> None:
+        await self._outbox.catch_up()
+
+    def crash(self, error: BaseException) -> None:
+        self.app.call_next(super().crash, error)
+
+    def offer(self, text: str) -> None:
+        self._offer(text)
+
+    async def start(self, settings: Settings) -> None:
+        """For after the first paint, as importing the agent takes a while."""
+        self.emit(Progress("Starting"))
+        self._opening = asyncio.current_task()
+        try:
+            agent_class = await asyncio.to_thread(_import_agent)
+            await self._show(agent_class.open(settings, self))
+        except AgentError as error:
+            self.app.exit(error)
+            return
+        self._opening = None
+        if settings.resume:
+            self.agent.submit("", self._resume_first)
+        else:
+            self._settle_in()
+
+    async def move_to(self, opening: Awaitable["Agent"]) -> None:
+        previous, jobs, self._early = self.agent, list(self.standing.live.values()), self._early or []
+        try:
+            await uninterrupted(self._show(opening))
+        finally:
+            if self.agent is not previous:
+                for job in jobs:
+                    self.emit(Notice(f"Stopped the last session's job: {one_line(job.command, 80)}"))
+            self._settle_in()
+
+    def submit(self, text: str) -> None:
+        command = self._as_command(text.strip())
+        if command and command[1] in IMMEDIATE and (self._early is None or command[1] == "/quit"):
+            self.app.run_worker(self._run_at_once(command[1], command[2] or ""))
+        elif self._early is not None:
+            self._early += [text] if text.strip() else []
+        elif command:
+            self.agent.submit(text, partial(self._run_slash_command, command[1], command[2] or "", text))
+        elif text.startswith("!") and text[1:].strip():
+            self.agent.submit(text, partial(self.agent.run_command, text[1:].strip()))
+        elif text.strip() or (self.agent.is_unfinished and not self.agent.is_busy):
+            if not self.agent.is_connected and not self.agent.is_busy:
+                self.agent.submit("", self._connect)
+            self.agent.submit(text)
+
+    def withdraw(self) -> str | None:
+        return self._early.pop() if self._early else self._agent.withdraw() if self._agent else None
+
+    def interrupt(self) -> None:
+        if self._agent:
+            self._agent.interrupt()
+
+    async def file_names(self) -> list[str]:
+        return await self._agent.file_names() if self._agent else []
+
+    def commands(self) -> dict[str, str]:
+        """What `/` can start, skills included, each with its description."""
+        skills = self._agent.skills if self._agent else {}
+        own = {name: command.__doc__ or "" for name, command in COMMANDS.items()}
+        return own | {f"/{name}": description for name, description in skills.items() if f"/{name}" not in own}
+
+    async def close(self) -> None:
+        if self._opening and self._opening.cancel():
+            await asyncio.wait([self._opening])
+        while agent := self._agent:  # Closing one may finish a move to another.
+            await agent.close()
+            if agent is self._agent:
+                return
+
+    async def _show(self, opening: Awaitable["Agent"]) -> None:
+        async def transcript() -> Transcript:
+            collector.hold_off()
+            try:
+                previous, self._agent = self._agent, await opening
+            finally:
+                collector.resume()
+            if previous:
+                self._early = [*await previous.close(interrupt=False), *(self._early or [])]
+            return await asyncio.to_thread(Transcript, self.agent.messages, self.agent.fates)
+
+        await self._outbox.replace_session(transcript())
+        self.standing.model, self.standing.queued = None, ()
+        self.agent.announce()
+
+    def _settle_in(self) -> None:
+        early, self._early = self._early or [], None
+        if not self.agent.is_connected:
+            self.agent.submit("", self._connect)
+        if not early:
+            self.agent.submit("", self.agent.get_ready)
+        for text in early:
+            self.submit(text)
+
+    async def _resume_first(self) -> None:
+        try:
+            await COMMANDS["/resume"](self, "")
+        except AgentError as error:
+            self.emit(Failure.of(error))
+        finally:
+            if self._early is not None:
+                self._settle_in()
+
+    async def _connect(self) -> None:
+        from tui_agent.ui.slash.model_choice import connect_or_choose
+
+        await connect_or_choose(self)
+
+    def _as_command(self, text: str) -> re.Match[str] | None:
+        """None for a message, which may start with a skill's name or with a folder such as /tmp."""
+        if text in ALIASES and text not in self.commands():
+            text = ALIASES[text]
+        command = re.fullmatch(r"(/[\w-]+)(?:\s+(.*))?", text, re.DOTALL)
+        if command and command[1] not in COMMANDS and (command[1] in self.commands() or os.path.isdir(command[1])):
+            return None
+        return command
+
+    async def _run_at_once(self, name: str, argument: str) -> None:
+        try:
+            await COMMANDS[name](self, argument)
+        except AgentError as error:
+            self.emit(Failure.of(error))
+
+    async def _run_slash_command(self, name: str, argument: str, text: str) -> None:
+        if name not in COMMANDS:
+            self.emit(Unsent((text,), ()))
+            raise UsageError(f"There is no command {name}. {did_you_mean(name, self.commands())}")
+        await COMMANDS[name](self, argument)
+
+
+def _import_agent() -> type["Agent"]:
+    from tui_agent.agent.agent import Agent
+
+    collector.exempt_what_exists()
+    return Agent

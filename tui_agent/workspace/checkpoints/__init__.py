@@ -1,1 +1,0 @@
-"""What each turn did to the files, and the way back."""

@@ -1,1 +1,0 @@
-"""What may run, be read or be written without asking."""

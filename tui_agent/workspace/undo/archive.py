@@ -1,0 +1,103 @@
+"""What can be done with checkpoints: preview them, restore them and show their diffs. Every call here blocks."""
+
+import contextlib
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from tui_agent.base.changes import Checkpoint, Choice, FileDiff, Preview, Restored
+from tui_agent.base.text import well_formed
+from tui_agent.workspace.files.diffs import heading, unified
+from tui_agent.workspace.undo.aside import Aside
+from tui_agent.workspace.undo.journal import FOREVER
+from tui_agent.workspace.undo.net_changes import NetChange, folder_of, net_changes
+from tui_agent.workspace.undo.plan import Plan, Step
+from tui_agent.workspace.undo.restore import Restoration
+from tui_agent.workspace.undo.store import Store
+from tui_agent.workspace.undo.version import LISTED, Version
+
+MOST_SHOWN = 50_000_000  # Characters in all the diffs of a session.
+
+
+class Archive:
+    def __init__(self, project: Path, state_folder: Path) -> None:
+        self._project, self._stores, self._asides = project, state_folder / "snapshots", state_folder / "undone"
+
+    def preview(self, checkpoints: Sequence[Checkpoint], backwards: bool) -> Preview:
+        folder = self._folder(checkpoints)
+        plan = self._plan(checkpoints, backwards, Aside(self._asides, folder))
+        elsewhere = (
+            [well_formed(f"These files are in {folder}, where the turn ran.")] if folder != self._project else []
+        )
+        return Preview(tuple(plan.choices()), (*elsewhere, *plan.remarks(checkpoints, self._project)))
+
+    def restore(self, checkpoints: Sequence[Checkpoint], backwards: bool, chosen: Sequence[Choice]) -> Restored:
+        """A step that is no longer as it was previewed is left out."""
+        aside = Aside(self._asides, folder := self._folder(checkpoints))
+        plan = self._plan(checkpoints, backwards, aside)
+        offered = plan.choices()
+        steps = [offered[choice] for choice in chosen if choice in offered]
+        Restoration(folder, _labeller(folder), aside).take(
+            _with_their_folders(steps, plan.steps, list(offered.values()))
+        )
+        return Restored(well_formed(str(aside.folder or "")), len(offered) - len(steps))
+
+    def diffs(self, checkpoints: Sequence[Checkpoint]) -> list[FileDiff]:
+        changes = net_changes(checkpoints, self._project, self._stores, across_edits=True)
+        label, room, diffs = _labeller(self._project), MOST_SHOWN, []
+        with contextlib.ExitStack() as cleanup:
+            stores = {store for change in changes for store in change.stores}
+            readers = {store: cleanup.enter_context(store.reading()) for store in stores if not store.lacking([])}
+            for change in (one for one in changes if any(v and v.content != LISTED for v in (one.old, one.new))):
+                name = well_formed(label(change.path))
+                text = "".join(_diff(name, change, readers if room > 0 else None))
+                room -= len(text)
+                diffs.append(FileDiff(name, text, text.count("\n+") - 1, text.count("\n-")))
+        return diffs
+
+    def _folder(self, checkpoints: Sequence[Checkpoint]) -> Path:
+        return next((folder_of(one, self._project) for one in reversed(checkpoints) if one.changes), self._project)
+
+    def _plan(self, checkpoints: Sequence[Checkpoint], backwards: bool, aside: Aside) -> Plan:
+        changes = net_changes(checkpoints, self._project, self._stores)
+        ended_at = max((end for one in checkpoints for _, end in one.spans), default=FOREVER) if backwards else FOREVER
+        wanted = [change.reversed() for change in changes] if backwards else changes
+        return Plan(wanted, _labeller(self._folder(checkpoints)), aside, ended_at)
+
+
+def _labeller(folder: Path) -> Callable[[Path], str]:
+    return lambda path: str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+
+
+def _with_their_folders(chosen: list[Step], all_steps: list[Step], offered: list[Step]) -> list[Step]:
+    """A folder is made or removed along with anything inside it."""
+    paths = {step.change.path for step in chosen}
+    touched = {folder for step in chosen for path in (step.change.path, step.source) if path for folder in path.parents}
+    touched -= {step.change.path for step in offered}
+    return [
+        step
+        for step in all_steps
+        if step.change.path in paths or (step.is_only_a_folder and step.change.path in touched)
+    ]
+
+
+def _diff(name: str, change: NetChange, readers: dict[Store, Callable[[str], bytes]] | None) -> Iterator[str]:
+    old, new = (one if one and one.content != LISTED else None for one in (change.old, change.new))
+
+    def content(version: Version | None, store: Store) -> bytes | None:
+        return readers[store](version.content) if version and readers else None
+
+    if not readers or not all(one.is_kept for one in (old, new) if one):
+        yield f"{heading(name, bool(old), bool(new))}\\ Too large to show\n"
+    elif _is_binary(before := content(old, change.stores[0])) | _is_binary(after := content(new, change.stores[1])):
+        yield f"{heading(name, bool(old), bool(new))}\\ Binary content\n"
+    else:
+        yield unified(name, before, after)
+    if old and new and stat.S_IMODE(old.mode) != stat.S_IMODE(new.mode):
+        yield f"\\ Mode {stat.S_IMODE(old.mode):o} became {stat.S_IMODE(new.mode):o}\n"
+
+
+def _is_binary(data: bytes | None) -> bool:
+    """A NUL or two in a script must not hide it."""
+    start = (data or b"")[:8192]
+    return start.count(0) > 3 and start.count(0) * 500 > len(start) and not start.startswith(b"#!")
