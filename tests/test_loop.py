@@ -56,9 +56,9 @@ async def test_the_model_is_told_what_really_ran(make_agent, server):
 @pytest.mark.parametrize(
     ("bad", "advice"),
     [
-        (("shell", {"command": "ls"}), "Call one of: bash"),
-        (("bash", {"cmd": "ls"}), "command: Field required"),
-        (("bash", {"command": ["ls"]}), "valid string"),
+        (("browse", {"command": "ls"}), "Call one of: bash"),
+        (("bash", {"line": "ls"}), "command: Field required"),
+        (("bash", {"command": 7}), "valid string"),
         (("bash", {"command": "ls", "timeout": -1}), "greater than 0"),
         (("bash", {"command": "a\0b"}), "NUL"),
         (("bash", '{"command": "ls'), "not a valid JSON object"),

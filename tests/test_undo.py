@@ -255,7 +255,9 @@ async def test_a_folder_moved_in_while_an_approval_waits_stays(make_agent, serve
 )
 async def test_what_a_second_instance_writes_while_a_command_runs_stays(make_agent, server, project, theirs, rows):
     calls = {"first": "touch ours; until [ -e ~/go ]; do sleep 0.01; done; rm ~/go", "second": theirs}
-    server.answer = lambda request: Say("done") if request.texts("result") else Say("", [calls[request.turns[-1].text]])
+    server.answer = lambda request: (
+        Say("done") if request.texts("result") else Say("", [calls[request.texts("user")[-1]]])
+    )
     first = await make_agent()
     running = asyncio.create_task(first.send("first"))
     await until((project / "ours").exists)
@@ -382,7 +384,7 @@ async def test_an_interrupted_turn_can_be_undone(make_agent, server, project):
 
 async def test_two_instances_do_not_harm_each_other(make_agent, server, project):
     def answer(request):
-        name = request.turns[-1].text
+        name = request.texts("user")[-1]
         return Say("", [tool("write", path=name, content="x")]) if request.turns[-1].kind == "user" else Say("done")
 
     server.answer = answer

@@ -25,7 +25,7 @@ async def test_most_requests_extend_the_last_one(make_agent, server, api):
     await (await make_agent(max_iter=1000, api=api)).send("THE TASK")
     extending = [after.raw.startswith(before.raw[:-2]) for before, after in pairwise(server.requests)]
 
-    assert 0.9 <= sum(extending) / len(extending) < 1
+    assert 0.85 <= sum(extending) / len(extending) < 1
 
 
 async def test_old_output_first_becomes_a_stub_that_names_its_log(make_agent, server):

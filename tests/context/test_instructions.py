@@ -81,3 +81,87 @@ async def test_piped_text_attaches_nothing(cli, server, project):
     cli("-p", "review", stdin="+ please see @.env")
 
     assert b"hunter2" not in server.last.raw
+
+
+@pytest.mark.parametrize(
+    "front",
+    ["argument-hint: [file] [format]", "model: a: b", "hooks:\n  - {x\n# note", "allowed-tools: Bash(git:*), *"],
+)
+async def test_fields_for_other_programs_do_not_break_a_skill(make_agent, project, front):
+    skill(project / ".claude/skills", "first", f"{front}\ndescription: Ships it")
+    skill(project / ".claude/skills", "last", f"description: >\n  Ships\n  it\n{front}")
+    agent = await make_agent()
+
+    assert (agent.skills, agent.user.saw(Notice)) == ({"first": "Ships it", "last": "Ships it"}, [])
+
+
+async def test_a_skill_that_is_only_for_the_user_is_not_offered_to_the_model(make_agent, server, project):
+    skill(project / ".claude/skills", "deploy", "description: Ships it\ndisable-model-invocation: True # mine")
+    await (await make_agent()).send("/deploy")
+
+    assert "deploy" not in server.last.texts("system")[0]
+    assert "THE BODY" in server.last.texts("user")[0]
+
+
+async def test_a_line_that_names_a_file_of_the_project_gives_way_to_it(make_agent, server, project):
+    write(Path.home() / "notes.md", "PRIVATE")
+    write(project / ".env", "SECRET")
+    write(project / "docs/rules.md", "RULES\r\n@more.md\r\n@../CLAUDE.md\r\n")
+    write(project / "docs/more.md", "MORE")
+    write(
+        project / "CLAUDE.md", "@docs/rules.md \n@~/notes.md\n@.env\n@alice\nAsk @docs/more.md\n```\n@docs/more.md\n```"
+    )
+    await (agent := await make_agent()).send("go")
+
+    assert server.last.texts("system")[0].endswith(
+        "RULES\nMORE\n\n\n@alice\nAsk @docs/more.md\n```\n@docs/more.md\n```"
+    )
+    assert len(agent.user.saw(Notice)) == 2
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        tool("write", path="pkg/deep/generated.py", content="new"),
+        tool("edit", path="./pkg/deep/generated.py", old="old", new="new"),
+        "sed -i s/old/new/ pkg/deep/*.py",
+        "cd pkg && echo -n new > deep/generated.py",
+        """python3 -c 'open("pkg/deep/generated.py", "w").write("new")'""",
+    ],
+)
+async def test_a_deeper_agents_md_arrives_before_a_change_there(make_agent, server, project, use, change):
+    write(project / "pkg/AGENTS.md", "NEVER EDIT GENERATED.PY")
+    generated, agent = write(project / "pkg/deep/generated.py", "old"), await make_agent()
+    results = await use(change, change, agent=agent)
+
+    assert all(result.startswith("Not run: first read the instructions from pkg/AGENTS.md") for result in results)
+    assert generated.read_text() == "old"
+
+    await use(change, agent=agent)
+
+    assert (generated.read_text(), server.last.raw.count(b"NEVER EDIT")) == ("new", 1)
+
+
+@pytest.mark.parametrize("mode", ["ask", "yolo"])
+@pytest.mark.parametrize("look", [tool("read", path="pkg/a.py"), "cat pkg/a.py | head", "sed -n 1,5p pkg/a.py"])
+async def test_a_look_goes_ahead_and_brings_them_along_once(make_agent, server, project, use, look, mode):
+    write(project / "pkg/claude.md", "THE RULES")
+    write(project / "pkg/a.py", "CONTENT")
+    write(project / "node_modules/x/AGENTS.md", "A STRANGER'S")
+    first = await make_agent(session="s", mode=mode, allow=["cat", "head", "sed"])
+    results = await use(look, look, tool("read", path="node_modules/x/a.js"), agent=first)
+    await first.close()
+    await use(look, agent=await make_agent(session="s"))
+
+    assert ["CONTENT" in result for result in results] == [True, True, False]
+    assert (server.last.raw.count(b"THE RULES"), b"STRANGER" in server.last.raw) == (1, False)
+
+
+async def test_they_come_again_once_they_have_been_compacted_away(make_agent, server, project, use):
+    write(project / "pkg/AGENTS.md", "THE RULES " * 50)
+    await use(tool("read", path="pkg/a.py"), agent=(agent := await make_agent()))
+    server.script("A summary.")
+    await agent.compact()
+    await use(tool("read", path="pkg/a.py"), agent=agent)
+
+    assert server.last.raw.count(b"THE RULES") == 50

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from tests.support import dialects
 from tests.support.dialects import chat_chunk as chunk
 from tests.support.server import APIS, Raw, Say, frame, sse
-from tui_agent.base.events import Delta, Notice
+from tui_agent.base.events import Delta
 from tui_agent.providers.failures import ServerError
 from tui_agent.providers.framing import Framer
 
@@ -219,14 +219,6 @@ async def test_no_misshapen_event_crashes_a_turn_or_spoils_the_session(make_agen
 )
 async def test_a_think_block_that_opens_the_text_is_reasoning(make_agent, server, content, reasoning, text, size):
     server.script(sse(*(chunk({"content": content[at : at + size]}) for at in range(0, len(content), size)), STOP))
-    reply = await (await make_agent()).send("go")
+    await (agent := await make_agent()).send("go")
 
-    assert (reply.reasoning, reply.text) == (reasoning, text)
-
-
-async def test_a_call_that_the_server_left_as_text_is_pointed_out(make_agent, server):
-    server.script('<tool_call>\n{"name": "bash"}\n</tool_call>')
-    agent = await make_agent()
-    await agent.send("go")
-
-    assert "tool call as text" in agent.user.saw(Notice)[0].text
+    assert (agent.messages[1].reasoning, agent.messages[1].text) == (reasoning, text)

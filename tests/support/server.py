@@ -1,6 +1,7 @@
 """A scripted model on loopback that speaks all four protocols."""
 
 import json
+import re
 import threading
 import time
 from collections import deque
@@ -75,7 +76,8 @@ class Request:
         return json.loads(self.raw)
 
     def texts(self, kind):
-        return [turn.text for turn in self.turns if turn.kind == kind]
+        """Without the picture of the project."""
+        return [re.sub(r"(?s)<project>.*?</project>\n\n", "", turn.text) for turn in self.turns if turn.kind == kind]
 
 
 class ModelServer(ThreadingHTTPServer):

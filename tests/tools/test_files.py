@@ -144,10 +144,10 @@ def test_the_differences_turn_one_text_into_the_other(old, new):
 
 @pytest.mark.parametrize("ending", [b"", b"\r\n"])
 def test_every_match_in_one_huge_line_is_replaced(ending):
-    assert edits.edit(b"word, " * 500_000 + ending, "word", "w", everywhere=True) == (
-        b"w, " * 500_000 + ending,
-        500_000,
-    )
+    data, where = edits.edit(b"word, " * 500_000 + ending, "word", "w", everywhere=True)
+
+    assert data == b"w, " * 500_000 + ending
+    assert where.startswith("in 500,000 places")
 
 
 @pytest.mark.skipif(os.getuid(), reason="only root can be two users")
@@ -233,7 +233,9 @@ async def test_read_refuses_what_is_not_text(use, project):
         *(tool("read", path=path) for path in ("a.bin", "pipe", "/dev/zero", ".", "absent", "a" * 5000))
     )
 
-    for result, cause in zip(results, ("binary", "pipe", "device", "folder", "No such file", "too long"), strict=True):
+    for result, cause in zip(
+        results, ("binary", "pipe", "device", "folder", "There is no file", "too long"), strict=True
+    ):
         assert cause in result
 
 

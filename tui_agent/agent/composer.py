@@ -28,7 +28,12 @@ class Composer:
             attachments = (await self._attachment_of(skill), *attachments)
         whole = well_formed("\n\n".join(filter(str.strip, (text, piped))))
         self._conversation.check_fits(User(whole, attachments))
-        return User(whole, attachments, await self._recall(whole))
+        return User(whole, attachments, await self._recall(whole), briefing=await self.briefing())
+
+    async def briefing(self) -> str | None:
+        """The first message carries a picture of the project."""
+        is_first = not any(isinstance(one, User) and one.is_typed for one in self._conversation.view.values())
+        return await self._workspace.picture() if is_first and not self._is_bare else None
 
     async def _attachment_of(self, skill: Skill) -> Attachment:
         if skill.is_users:

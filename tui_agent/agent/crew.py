@@ -66,7 +66,7 @@ class Crew:
 
     def conversation(self, timeline: Timeline, tools: Toolbox, caller: Caller) -> FittedConversation:
         return FittedConversation(
-            timeline, self._instructions, tools.specs(), self._link.window, self._tokenizer, caller.emit
+            timeline, self._instructions, tools.specs(), self._link.window, self._tokenizer, caller.emit, caller.heeded
         )
 
     def _code_tool(self, caller: Caller) -> Tool[Any]:
@@ -79,7 +79,9 @@ class Crew:
         model, timeline, rounds = self._link.model, Timeline(), self._settings.max_iter
         assert model
         name = f"Sub-agent “{one_line(task, 30)}”"
-        caller = replace(parent, emit=lambda event: parent.emit(Inner(call_id, event)), name=name, seen={}, reports=[])
+        caller = replace(
+            parent, emit=lambda event: parent.emit(Inner(call_id, event)), name=name, seen={}, reports=[], heeded=set()
+        )
         tools = self.toolbox(caller, MAIN_AGENT_ONLY)
         conversation = self.conversation(timeline, tools, caller)
         inbox = Inbox(conversation, caller.reports, lambda: caller.workspace.mode)
@@ -90,7 +92,7 @@ class Crew:
 
         try:
             async with self._places:
-                inbox.open_with(User(task))
+                inbox.open_with(User(task, briefing=await caller.workspace.picture()))
                 answer = await run_turn(conversation, model.sibling(caller.emit), tools, inbox, rounds)
         except AgentError as error:
             return result(f"The sub-agent failed: {error}", "failed")

@@ -93,7 +93,7 @@ async def assemble(
     instructions = instructions_for(settings, workspace.project, session.instructions, documents, skills, emit)
 
     crew = Crew(settings, session.name, instructions, link, Gate(rules, workspace, front_end), tokenizer)
-    caller = Caller(workspace, emit, lambda: link.window().tokens)
+    caller = Caller(workspace, emit, lambda: link.window().tokens, is_bare=settings.bare)
     toolbox = crew.toolbox(caller)
     if session.messages:  # Counting a long session takes a while.
         conversation = await asyncio.to_thread(crew.conversation, session, toolbox, caller)

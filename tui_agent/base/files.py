@@ -35,7 +35,7 @@ def entry_named(folder: Path, name: str) -> Path | None:
     """The file of this name in any letter case."""
     try:
         names = sorted(entry for entry in os.listdir(folder) if entry.lower() == name.lower())
-    except OSError:
+    except (OSError, ValueError):
         return None
     return next((folder / one for one in ([name] if name in names else names) if os.path.isfile(folder / one)), None)
 

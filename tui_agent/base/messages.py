@@ -48,6 +48,7 @@ class Run:
     stop_reason: str = ""
     sent: tuple[tuple[int, int], ...] = ()  # The byte ranges of its output that the model was given.
     is_confined: bool | None = None  # Whether it ran in the sandbox. None where there was none.
+    is_waiting: bool | None = None  # For input, when the model was told of it.
 
     @property
     def is_live(self) -> bool:
@@ -67,7 +68,7 @@ class Call:
     def subject(self) -> str:
         """The argument that says most about the call."""
         arguments = self.parsed() or {}
-        subject = arguments.get("command") or arguments.get("path") or next(iter(arguments.values()), None)
+        subject = next(filter(None, (*map(arguments.get, ("command", "path", "file_path")), *arguments.values())), None)
         if isinstance(subject, str):
             return subject
         return (
@@ -77,13 +78,15 @@ class Call:
 
     def replayed(self) -> str:
         """Servers reject a history that holds malformed arguments."""
-        return self.arguments if self.parsed() else "{}"
+        is_sound = self.parsed() and not self.arguments.lstrip().startswith('"')
+        return self.arguments if is_sound else json.dumps(self.parsed() or {}, ensure_ascii=False)
 
 
 @lru_cache(maxsize=2)  # A new call is read to be checked, shown and sent back, and it may hold a whole file.
 def _json_object(text: str) -> Json | None:
     try:
-        value = json.loads(text)
+        if isinstance(value := json.loads(text), str):  # It was encoded twice.
+            value = json.loads(value)
         json.dumps(value, ensure_ascii=False, allow_nan=False).encode()  # Python reads more than servers do.
     except (ValueError, RecursionError):
         return None

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from tui_agent.base.errors import AgentError
 
 CONFINED_MODES = ("auto",)
+Heeded = (
+    frozenset[str] | None
+)  # The instructions from deeper folders that a model has been sent. None to look for none.
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +93,16 @@ class Proposal:
     before: str | None  # The file's fingerprint. None if it is new.
     diff: str
     is_ordinary: bool  # An `edit:` rule could cover it.
+
+
+class Unheeded(AgentError):
+    """A call would touch a folder whose instructions the model has not been sent, so nothing was done."""
+
+    def __init__(self, documents: tuple[Document, ...]) -> None:
+        super().__init__(
+            f"Not run: first read the instructions from {documents[0].path}. If they allow it, call again."
+        )
+        self.documents = documents
 
 
 class FileError(AgentError):

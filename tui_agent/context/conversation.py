@@ -28,7 +28,10 @@ class Conversation:
         window: Callable[[], Window],
         tokenizer: Tokenizer,
         emit: Emit,
+        heeded: set[str],
     ) -> None:
+        """`heeded` is kept to the paths of the files that the model can see attached."""
+        self._heeded = heeded
         self.timeline = timeline
         self.instructions = instructions
         self.tools = tools
@@ -69,8 +72,7 @@ class Conversation:
         else:
             self.view[number] = message
             self.tally.add(message)
-        if isinstance(message, User) and message.mode:
-            self.told_mode = message.mode
+        self._note_what_is_told(message)
         self._spending.add(message)
         self.emit(message)
         self.emit(self.used)
@@ -166,5 +168,12 @@ class Conversation:
         self.view = view_of(self.timeline)
         trusted = set(self.timeline.messages[self.timeline.rewritten_at :])
         self.tally.reset(self.instructions.text, self.tools, self.view.values(), trusted)
-        told = (one.mode for one in reversed(self.view.values()) if isinstance(one, User) and one.mode)
-        self.told_mode = next(told, None)
+        self.told_mode = None
+        self._heeded.clear()
+        for message in self.view.values():
+            self._note_what_is_told(message)
+
+    def _note_what_is_told(self, message: Message) -> None:
+        if isinstance(message, User):
+            self.told_mode = message.mode or self.told_mode
+            self._heeded.update(file.path for file in message.attachments)

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from tui_agent.base.messages import Reply, User
+from tui_agent.base.messages import Reply, Result, User
 from tui_agent.context.conversation import Conversation
+from tui_agent.context.stalls import Stalls
 
 UNCONFINED = "Commands are not sandboxed now."
 MODE_NOTES = {
@@ -16,9 +17,14 @@ class Inbox:
     def __init__(self, conversation: Conversation, reports: list[User], mode: Callable[[], str]) -> None:
         """`reports` is where jobs say that they have ended."""
         self._conversation, self._reports, self._mode = conversation, reports, mode
+        self._stalls = Stalls()
 
     def open_with(self, message: User | None) -> None:
         """Records the message that begins a turn, after whatever came while there was none."""
+        self._stalls = Stalls()
+        self._catch_up(message)
+
+    def _catch_up(self, message: User | None = None) -> None:
         self._conversation.record_all(self._reports)
         note = self._mode_note()
         if message and note:
@@ -30,9 +36,14 @@ class Inbox:
 
     async def deliver(self, reply: Reply) -> bool:
         """Records what has come since. True if any of it calls for another round."""
-        news = await self._news(reply)
+        messages = self._conversation.timeline.messages
+        results = [one for one in messages[len(messages) - len(reply.calls) :] if isinstance(one, Result)]
+        if news := await self._news(reply):
+            self._stalls = Stalls()
+        elif remark := self._stalls.remark_on(reply, results):
+            news = [User(f"[{remark}]", origin="note")]
         if reply.calls or news:
-            self.open_with(None)
+            self._catch_up()
             self._conversation.record_all(list(news))
         return bool(news)
 

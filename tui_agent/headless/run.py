@@ -48,8 +48,6 @@ class Headless(FrontEnd):
             finally:
                 self._stop_relay()
                 await uninterrupted(self._agent.close())
-        if not answer.strip():
-            print_progress("The model's reply was empty.")
         return answer
 
     def emit(self, event: Event) -> None:

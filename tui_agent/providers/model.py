@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import random
-import re
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
@@ -35,8 +34,6 @@ LONGEST_WAIT = 120
 LINGER = 1  # Seconds to wait for the end of a finished stream, so that its connection can be used again.
 NO_WAIT = 0.0005  # Seconds. A batch that comes within this was already in the buffer.
 FITS_ANY_WINDOW = 8_000  # Bytes of a request.
-CALL_AS_TEXT = re.compile(r"^(<tool_call>|<function=|\[TOOL_CALLS\])", re.MULTILINE)
-UNPARSED_CALL = "The model wrote a tool call as text, so nothing ran. Check the server's chat template and tool parser."
 
 CatchUp = Callable[[], Awaitable[None]]
 Shrink = Callable[["Model"], Awaitable[Request | None]]
@@ -126,8 +123,6 @@ class Model:
                 raise Interrupted(Reply(text, draft.whole("reasoning"), ending="interrupted")) from None
             raise
         reply = self._finish(draft, sent)
-        if request.tools and not reply.calls and CALL_AS_TEXT.search(reply.text[-100_000:]):
-            self._emit(Notice(UNPARSED_CALL))
         return fenced.with_fenced_call(reply, request.tools) if "tools" in wire.lacks else reply
 
     def _finish(self, draft: Draft, sent: Request) -> Reply:

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 from tui_agent.base.events import Approval, Decision
@@ -37,12 +38,21 @@ class ShellTool(Tool[A]):
         if "\0" in order.command:
             raise ToolError("A command cannot hold a NUL character. Write it as an escape, such as printf '\\0'.")
 
+        def is_harmless() -> bool:
+            from tui_agent.tools.approval.bash_syntax import only_looks
+
+            return only_looks(order.command)
+
         async def run(decision: Decision) -> Result:
             edited = replace(order, command=decision.edited or order.command)
-            result = await caller.workspace.run(edited, caller.emit, caller.reports.append)
+            result = await caller.heeding(
+                partial(caller.workspace.run, edited, caller.emit, caller.reports.append), is_harmless
+            )
             change = f"The user edited the command. This ran instead: {decision.edited}\n" if decision.edited else ""
             return replace(result, text=change + result.text + self._advice(result))
 
+        if caller.workspace.mode == "ask":  # Or the user would be asked twice.
+            await caller.heeding(partial(caller.workspace.check_heeded, order.command), is_harmless)
         how = " in the background" if order.background else ""
         if caller.workspace.mode not in CONFINED_MODES:
             return Pending(Approval(f"Run this command{how}?", order.command, "command"), run)
@@ -59,7 +69,10 @@ class ShellTool(Tool[A]):
 
 class Bash(ShellTool[BashArguments]):
     name = "bash"
-    description = "Run a command in a fresh bash in the project folder. Long output is cut, and kept whole in a log."
+    description = (
+        "Run a command in a fresh bash in the project folder. "
+        "Output past about 16,000 tokens is cut, and kept whole in a log."
+    )
     arguments = BashArguments
 
 

@@ -1,6 +1,7 @@
 """The `edit` and `write` tools, which differ only in how they arrive at a file's new bytes."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from tui_agent.base.events import Approval
@@ -30,7 +31,8 @@ A = TypeVar("A")
 
 class FileChange(Tool[A]):
     async def _change(self, edit: Edit, approved: str = "", agreed: Proposal | None = None) -> Result | Pending:
-        found = await self.caller.workspace.change(edit, self.caller.seen, approved, agreed)
+        caller = self.caller
+        found = await caller.heeding(partial(caller.workspace.change, edit, caller.seen, approved, agreed))
         if isinstance(found, Guarded):
             return Pending(to_read(found), lambda _: self._change(edit, approved=found.path))
         if isinstance(found, Proposal):

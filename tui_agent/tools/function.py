@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel
@@ -14,6 +14,7 @@ from tui_agent.base.messages import Json, Result, ToolSpec
 from tui_agent.base.text import well_formed
 from tui_agent.base.tokens import cut_short
 from tui_agent.tools.tool import Caller, Pending, Tool, ToolError
+from tui_agent.tools.understanding import Understood
 
 
 class FunctionTool(Tool[BaseModel]):
@@ -29,6 +30,10 @@ class FunctionTool(Tool[BaseModel]):
 
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, self.description, self.arguments.model_json_schema())
+
+    def understand(self, given: Mapping[str, Any]) -> Understood:
+        """Other agents' names say nothing of what this tool's mean."""
+        return Understood({name: value for name, value in given.items() if value is not None})
 
     def check(self, given: Json) -> BaseModel:
         return self.arguments.model_validate(given)

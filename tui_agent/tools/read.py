@@ -1,6 +1,7 @@
 """The `read` tool."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from tui_agent.base.events import Approval
 from tui_agent.base.messages import Result
@@ -13,21 +14,22 @@ from tui_agent.tools.tool import Pending, Tool
 class ReadArguments:
     path: str
     offset: int = argument(1, "First line, from 1", ge=0)
-    limit: int | None = argument(None, "Lines", gt=0)
+    limit: int | None = argument(None, "Lines. Give it to get more at once", gt=0)
 
 
 class Read(Tool[ReadArguments]):
     name = "read"
-    description = "Read a text file or an image."
+    description = "Read an image, or up to about 16,000 tokens of a text file."
     arguments = ReadArguments
     is_concurrent = True
 
     async def start(self, arguments: ReadArguments, call_id: str) -> Result | Pending:
         caller = self.caller
-        reading = Reading(arguments.path, arguments.offset, arguments.limit, caller.token_limit, caller.is_script)
+        tokens = caller.largest_token_limit if arguments.limit else caller.token_limit
+        reading = Reading(arguments.path, arguments.offset, arguments.limit, tokens, caller.is_script)
 
         async def read(approved: str = "") -> Result | Pending:
-            found = await caller.workspace.read(reading, approved)
+            found = await caller.heeding(partial(caller.workspace.read, reading, approved), only_looks=lambda: True)
             return Pending(to_read(found), lambda _: read(found.path)) if isinstance(found, Guarded) else found
 
         return await read()

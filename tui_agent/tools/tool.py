@@ -1,17 +1,22 @@
 """What a tool is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Approval, Decision, Emit
-from tui_agent.base.messages import Json, Result, ToolSpec, User
+from tui_agent.base.messages import Attachment, Json, Result, ToolSpec, User
+from tui_agent.base.project import Heeded, Unheeded
+from tui_agent.base.tokens import cut_short
 from tui_agent.tools.arguments import checked, schema_of
+from tui_agent.tools.understanding import Understood, arguments_meant
 from tui_agent.workspace.workspace import Workspace
 
 SCRIPT_TOKENS = 1_250_000  # Enough for a file of 10 MB.
+RESULT_TOKENS, ASKED_FOR_TOKENS = 16_000, 50_000
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -24,12 +29,32 @@ class Caller:
     name: str = ""  # For its approvals. The main agent needs none.
     is_script: bool = False  # A script is given data whole and bare, or an error.
     seen: dict[str, str] = field(default_factory=dict)  # Each file's fingerprint as it last read or wrote it.
-    reports: list[User] = field(default_factory=list)  # Of its jobs that have ended.
+    reports: list[User] = field(default_factory=list)  # What it is yet to be told, such as the end of a job.
+    heeded: set[str] = field(default_factory=set)  # The instructions from deeper folders that it can see.
+    is_bare: bool = False  # It is sent no instructions.
 
     @property
     def token_limit(self) -> int:
-        """For one result. At this share of the window, compaction comes less than one round in ten."""
-        return SCRIPT_TOKENS if self.is_script else min(max(self.window() // 24, 300), 4000)
+        """For one result. At this share of the window, at least six rounds pass between compactions."""
+        return SCRIPT_TOKENS if self.is_script else min(max(self.window() // 12, 300), RESULT_TOKENS)
+
+    @property
+    def largest_token_limit(self) -> int:
+        """For a result whose size the model has named."""
+        return max(self.token_limit, min(self.window() // 4, ASKED_FOR_TOKENS))
+
+    async def heeding(self, work: Callable[[Heeded], Awaitable[T]], only_looks: Callable[[], bool] = bool) -> T:
+        """The instructions of the folders that `work` touches follow its result. A change waits until they are read."""
+        try:
+            return await work(None if self.is_bare else frozenset(self.heeded))
+        except Unheeded as unheeded:
+            on_their_way = {file.path for report in self.reports for file in report.attachments}
+            for one in (one for one in unheeded.documents if one.path not in on_their_way):
+                file = Attachment(one.path, cut_short(one.text.strip(), self.largest_token_limit))
+                self.reports.append(User(f"[Instructions for the folder of {one.path}]", (file,), origin="note"))
+            if not only_looks():
+                raise
+        return await work(None)
 
 
 class ToolError(AgentError):
@@ -63,6 +88,9 @@ class Tool(ABC, Generic[A]):
 
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, self.description, schema_of(self.arguments), self.freeform)
+
+    def understand(self, given: Mapping[str, Any]) -> Understood:
+        return arguments_meant(given, self.spec().schema["properties"])
 
     def check(self, given: Json) -> A:
         """Raises pydantic's `ValidationError`."""

@@ -15,6 +15,7 @@ from tui_agent.base.pacing import uninterrupted
 from tui_agent.base.text import well_formed
 from tui_agent.tools.approval.gate import Gate
 from tui_agent.tools.tool import Caller, Pending, Tool, ToolError
+from tui_agent.tools.understanding import tool_meant
 
 CUT_OFF = "Not run: your reply was cut off at the output limit. Make the call again, in smaller pieces if it is long."
 NOT_RUN = "Not run: the turn was interrupted."
@@ -63,9 +64,9 @@ class Toolbox:
             self._caller.emit(CallEnded(call.id, self.outcome_of(call).status))
 
     async def _result_of(self, call: Call) -> Result:
-        if not (tool := self.tools.get(call.name)):
+        if not (tool := self._tool_for(call)):
             raise ToolError(f"There is no tool named {call.name!r}. Call one of: {', '.join(self.tools)}.")
-        arguments = _validate(tool, call)
+        arguments, remark = _validate(tool, call)
         self._outcomes[call.id] = under_way = Result(UNFINISHED, "interrupted")
         step = await tool.start(arguments, call.id)
         while isinstance(step, Pending):
@@ -75,18 +76,23 @@ class Toolbox:
                 return Result(f"The user declined this call, so it did not run. {decision.reason}".strip(), "declined")
             self._outcomes[call.id] = under_way
             step = await step.proceed(decision)
-        return step
+        return replace(step, text=f"{step.text}\n{remark}") if remark else step
+
+    def _tool_for(self, call: Call) -> Tool[Any] | None:
+        return self.tools.get(tool_meant(call.name, self.tools))
 
     def _is_concurrent(self, call: Call) -> bool:
-        return call.name in self.tools and self.tools[call.name].is_concurrent
+        return bool((tool := self._tool_for(call)) and tool.is_concurrent)
 
 
-def _validate(tool: Tool[Any], call: Call) -> Any:
+def _validate(tool: Tool[Any], call: Call) -> tuple[Any, str]:
+    """The arguments, and a remark on how they were taken."""
     if (given := call.parsed()) is None:
         problems = "they are not a valid JSON object"
     else:
         try:
-            return tool.check({name: value for name, value in given.items() if value is not None})
+            meant, remark = tool.understand(given)
+            return tool.check(meant), remark
         except ValidationError as error:
             problems = "; ".join(f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
     schema = tool.spec().schema

@@ -55,12 +55,14 @@ def start_git(git_folder: Path, work_tree: Path, *arguments: str) -> subprocess.
         raise AgentError(f"git cannot be run: {reason(error)}") from None
 
 
-def finish_git(git: subprocess.Popen[bytes], input: bytes = b"", successes: tuple[int, ...] = (0,)) -> bytes:
+def finish_git(
+    git: subprocess.Popen[bytes], input: bytes = b"", successes: tuple[int, ...] = (0,), patience: float = PATIENCE
+) -> bytes:
     try:
-        output, complaint = git.communicate(input, PATIENCE)
+        output, complaint = git.communicate(input, patience)
     except subprocess.TimeoutExpired:
         git.kill()
-        output, complaint = git.communicate()[0], b"nothing for a minute"
+        output, complaint = git.communicate()[0], b"nothing in time"
     if git.returncode not in successes:
         raise AgentError(f"git said: {one_line(complaint.decode(errors='replace'))}")
     return output
@@ -100,11 +102,23 @@ class Repository:
         main = self.common.parent if self.common.name == ".git" else self.common
         return folder if self.own == self.common else main / folder.relative_to(self.top)
 
+    @property
+    def branch(self) -> str:
+        """Empty if none is checked out."""
+        named = re.match(rb"ref: refs/heads/([^.\s]\S*)", read_small(self.own / "HEAD"))
+        return os.fsdecode(named[1]) if named else ""
+
     def ask(self, *arguments: str, inside: Path | None = None) -> bytes:
         """For git commands that change nothing. Empty if git cannot answer."""
+        return self.ask_together(arguments, inside=inside or self.top)[0]
+
+    def ask_together(self, *questions: tuple[str, ...], inside: Path, patience: float = PATIENCE) -> list[bytes]:
+        answers = [b""] * len(questions)
         with contextlib.suppress(AgentError, OSError), self._stand_in() as folder:
-            return finish_git(start_git(folder, self.top, "-C", str(inside or self.top), *arguments))
-        return b""
+            for place, git in enumerate([start_git(folder, self.top, "-C", str(inside), *one) for one in questions]):
+                with contextlib.suppress(AgentError):
+                    answers[place] = finish_git(git, patience=patience)
+        return answers
 
     def tracks(self, path: Path, data: bytes) -> bool:
         """Whether the index has this very content there. A name alone is something that a command could add."""

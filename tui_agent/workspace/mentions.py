@@ -38,6 +38,13 @@ def paths_in(command: str, folder: Path, environment: Mapping[str, str]) -> list
     return list(dict.fromkeys(paths))
 
 
+def plain_paths_in(command: str, folder: Path) -> list[Path]:
+    """Those that are written out, quoted in a script or not. It asks nothing of the disk, so it is quick."""
+    names = dict.fromkeys((*words_of(command), *re.findall(r"[\w.@+/-]*/[\w.@+/-]*", command[:LONGEST])))
+    bases = [folder, *(folder / name for name in re.findall(r"(?:\bcd|-C) +([\w.@+/-]+)", command[:LONGEST])[:4])]
+    return [base / name for base in bases for name in islice(names, 300) if len(name) < 1024 and "\0" not in name]
+
+
 def _spellings(word: str) -> Iterator[str]:
     """A name may also follow `--file=`, `HEAD:`, `@` or `-f`."""
     for whole in islice(_without_braces(word), 64):

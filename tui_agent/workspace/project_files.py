@@ -1,17 +1,15 @@
 """The project's files as the model and the user reach them, under the policy. Every call here blocks."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from tui_agent.base.errors import AgentError, reason
 from tui_agent.base.events import Notice
-from tui_agent.base.files import entry_named, read_text
 from tui_agent.base.messages import Attachment, Result
-from tui_agent.base.project import Document, Edit, FileError, Guarded, Proposal, Reading
-from tui_agent.base.text import byte_size, count, well_formed
-from tui_agent.workspace.files import edits, listing
+from tui_agent.base.project import Edit, FileError, Guarded, Proposal, Reading
+from tui_agent.base.text import byte_size, well_formed
+from tui_agent.workspace.files import edits, listing, near_names
 from tui_agent.workspace.files.diffs import unified
 from tui_agent.workspace.files.disk import fingerprint, open_regular, real, replace_file
 from tui_agent.workspace.files.reading import EDIT_LIMIT, read_attachment, read_page
@@ -42,6 +40,8 @@ class ProjectFiles:
             return self._guarded(path, named)
         try:
             return read_page(path, reading)
+        except FileNotFoundError:
+            raise FileError(f"There is no file {reading.name}. {self._near(path) or 'Check the path.'}") from None
         except OSError as error:
             raise FileError(f"Cannot read {reading.name}: {reason(error)}.") from None
 
@@ -55,7 +55,9 @@ class ProjectFiles:
         before = _current(path, label)
         if before is not None and seen.get(key) not in (None, fingerprint(before)):
             raise FileError(f"{label} has changed since you read it, so it was left alone. Read it again.")
-        after, summary = _edited(before, edit)
+        if before is None and edit.old is not None:
+            raise FileError(f"There is no file {edit.name}. {self._near(path) or 'To create it, use write.'}")
+        after, summary = _edited(before or b"", edit)
         result = Result(summary, diff=unified(label, before, after), seen={key: fingerprint(after)})
         return Draft(path, before, after, result, self._policy.may_write(path, named, self._zones))
 
@@ -89,33 +91,11 @@ class ProjectFiles:
             return Notice(f"@{name[:200]} is not a file, so it is sent as plain text.")
         return None
 
-    def instructions(self) -> Iterator[Document | Notice]:
-        """From the repository's root down, so that the nearest has the last word."""
-        project = self._policy.project
-        for folder in (*(one for one in reversed(project.parents) if one.is_relative_to(self._policy.top)), project):
-            if path := entry_named(folder, "AGENTS.md") or entry_named(folder, "CLAUDE.md"):
-                yield self.document(path)
-
-    def skills(self, folders: tuple[str, ...]) -> Iterator[Document | Notice]:
-        for folder in (one for name in folders for one in sorted((self._policy.project / name).glob("*/"))):
-            if path := entry_named(folder, "SKILL.md"):
-                try:
-                    yield self.document(path)
-                except AgentError as error:
-                    yield Notice(f"Skipped a skill. {error}")
-
-    def document(self, path: Path) -> Document | Notice:
-        """A cloned repository can link to any file of the user's."""
-        if not self._policy.may_instruct(target := real(path)):
-            cause = f"{path} leads to {target}, which is outside the project or may hold secrets"
-            return Notice(well_formed(f"{cause}, so it is not sent. To send it, allow read:{target}"))
-        return Document(well_formed(str(path)), read_text(target, open_regular))
-
-    def names(self) -> list[str]:
+    def names(self, patience: float = listing.PATIENCE) -> list[str]:
         project = self._policy.project
         repository = Repository.around(project)
         known = repository and repository.ask("ls-files", "-z", "-co", "--exclude-standard", inside=project)
-        return (names_in(known) if known else listing.walk(project))[: listing.MOST_FILES]
+        return (names_in(known) if known else listing.walk(project, patience))[: listing.MOST_FILES]
 
     def stamps(self, names: list[str]) -> dict[str, str]:
         """By whole path, something that differs once the file has changed."""
@@ -147,6 +127,10 @@ class ProjectFiles:
             self.sandbox.all_zones(afresh=True)
         return self._policy.may_read(path, named, self._zones)
 
+    def _near(self, missing: Path) -> str:
+        found = near_names.nearest(self._policy.label(missing), self.names(listing.GLANCE))
+        return well_formed(f"Did you mean {' or '.join(found)}?") if found else ""
+
     def _guarded(self, path: Path, named: Path) -> Guarded:
         return Guarded(
             well_formed(str(path)), well_formed(self._policy.label(path)), self._policy.is_secret(path, named)
@@ -160,15 +144,13 @@ class ProjectFiles:
         return real(self.sandbox.on_host(named) if self.sandbox else named), named
 
 
-def _edited(before: bytes | None, edit: Edit) -> tuple[bytes, str]:
+def _edited(before: bytes, edit: Edit) -> tuple[bytes, str]:
     """The new bytes, and what to tell the model."""
     if edit.old is None:
-        after = edits.rewrite(before or b"", edit.new)
+        after = edits.rewrite(before, edit.new)
         return after, f"Wrote {edit.name} ({byte_size(len(after))})."
-    if before is None:
-        raise FileError(f"There is no file {edit.name}. Check the path, or create it with write.")
-    after, places = edits.edit(before, edit.old, edit.new, edit.everywhere)
-    return after, f"Edited {edit.name} in {count(places, 'place')}."
+    after, where = edits.edit(before, edit.old, edit.new, edit.everywhere)
+    return after, f"Edited {edit.name} {where}"
 
 
 def _current(path: Path, label: str) -> bytes | None:

@@ -18,15 +18,20 @@ from tui_agent.base.project import (
     FileError,
     Grants,
     Guarded,
+    Heeded,
     Order,
     Project,
     Proposal,
     Reading,
     Tenancy,
+    Unheeded,
     Visit,
 )
 from tui_agent.base.text import well_formed
+from tui_agent.workspace import mentions
 from tui_agent.workspace.git import Repository
+from tui_agent.workspace.instruction_files import InstructionFiles
+from tui_agent.workspace.picture import picture
 from tui_agent.workspace.policy import Policy
 from tui_agent.workspace.project_files import Draft, ProjectFiles
 from tui_agent.workspace.sandbox.boundary import Sandbox
@@ -43,6 +48,7 @@ class Workspace:
         logs = Path(tenancy.state_folder, "logs", tenancy.logs_name)
         self._policy = policy = Policy(tenancy, logs)
         self._files = ProjectFiles(policy)
+        self._instructions = InstructionFiles(policy)
         self._shell = Shell(policy.project, logs, tenancy)
         self._tracker = Tracker(policy, self._state_folder, tenancy.journal_name, self._shell.environment, emit)
         self._proven: Sandbox | None = None  # Kept across changes of mode, as jobs may be running in it.
@@ -89,8 +95,9 @@ class Workspace:
 
     # Commands.
 
-    async def run(self, order: Order, emit: Emit, report: Callable[[User], None]) -> Result:
+    async def run(self, order: Order, emit: Emit, report: Callable[[User], None], heeded: Heeded = None) -> Result:
         """`report` hears of the command's end if it goes on as a job."""
+        await self.check_heeded(order.command, heeded)
         sandbox = self._proven if order.must_be_confined else self._files.sandbox if order.call_id else None
         leave = await self._tracker.enter(order.command, may_leave_project=not sandbox or order.unsandboxed)
         try:
@@ -101,6 +108,11 @@ class Workspace:
             return result
         finally:
             leave()
+
+    async def check_heeded(self, command: str, heeded: Heeded) -> None:
+        """Raises `Unheeded`, as every call does that takes `heeded`."""
+        if heeded is not None:
+            self._check_heeded(mentions.plain_paths_in(command, self._policy.project), heeded)
 
     async def needs_approval_to_type(self, visit: Visit) -> Run | None:
         """The job, unless it is confined as the mode wants, or there is nothing to type or to type to."""
@@ -131,13 +143,20 @@ class Workspace:
 
     # Files. `approved` is the path of a guarded file that the user has let the model read.
 
-    async def read(self, reading: Reading, approved: str = "") -> Result | Guarded:
+    async def read(self, reading: Reading, approved: str = "", heeded: Heeded = None) -> Result | Guarded:
+        self._check_heeded([self._policy.project / reading.name], heeded)
         return await asyncio.to_thread(self._files.read, reading, approved)
 
     async def change(
-        self, edit: Edit, seen: dict[str, str], approved: str = "", agreed: Proposal | None = None
+        self,
+        edit: Edit,
+        seen: dict[str, str],
+        approved: str = "",
+        agreed: Proposal | None = None,
+        heeded: Heeded = None,
     ) -> Result | Guarded | Proposal:
         """`seen` has the fingerprint of each file as the model last saw it."""
+        self._check_heeded([self._policy.project / edit.name], heeded)
         draft = await asyncio.to_thread(self._files.draft, edit, seen, agreed.path if agreed else approved)
         if not isinstance(draft, Draft):
             return draft
@@ -160,13 +179,16 @@ class Workspace:
         return await asyncio.to_thread(lambda: [self._files.attachment(spellings) for spellings in mentions])
 
     async def instructions(self) -> list[Document | Notice]:
-        return list(self._files.instructions())
+        return list(self._instructions.opening())
 
     async def skills(self, folders: tuple[str, ...]) -> list[Document | Notice]:
-        return list(self._files.skills(folders))
+        return list(self._instructions.skills(folders))
 
     async def document(self, path: str) -> Document | Notice:
-        return self._files.document(Path(path))
+        return self._instructions.document(Path(path))
+
+    async def picture(self) -> str:
+        return await asyncio.to_thread(picture, self._policy)
 
     async def stamps(self, names: list[str]) -> dict[str, str]:
         return await asyncio.to_thread(self._files.stamps, names)
@@ -208,6 +230,10 @@ class Workspace:
 
     async def diffs(self, checkpoints: Sequence[Checkpoint]) -> list[FileDiff]:
         return await asyncio.to_thread(self._archive.diffs, checkpoints)
+
+    def _check_heeded(self, paths: list[Path], heeded: Heeded) -> None:
+        if heeded is not None and (documents := tuple(self._instructions.deeper(paths, heeded))):
+            raise Unheeded(documents)
 
     @cached_property
     def _archive(self) -> "Archive":

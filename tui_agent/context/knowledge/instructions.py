@@ -67,5 +67,5 @@ def _sections(documents: Sequence[Document | Notice], emit: Emit) -> Iterator[st
 
 
 def _skill_list(skills: Mapping[str, Skill]) -> str:
-    rows = "".join(f"\n- {skill.name}: {skill.description} ({skill.path})" for skill in skills.values())
+    rows = "".join(f"\n- {one.name}: {one.description} ({one.path})" for one in skills.values() if one.is_offered)
     return rows and f"Skills. When one fits the task, or another names it, read its file and follow it:{rows}"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tui_agent.base.errors import AgentError, reason
-from tui_agent.base.files import open_private
+from tui_agent.base.files import WHERE_TO_WRITE, open_private
 from tui_agent.base.listings import MemoryListing
 from tui_agent.base.messages import Recalled
 from tui_agent.base.storage import memory_file
@@ -163,4 +163,6 @@ class Memories:
                 database.execute("PRAGMA secure_delete = ON")
                 yield database
         except (sqlite3.Error, OSError) as error:
-            raise AgentError(f"Cannot use {path}: {reason(error)}. Free some space, or move that file away.") from None
+            raise AgentError(
+                f"Cannot use {path}: {reason(error)}. If it is damaged, move it away. {WHERE_TO_WRITE}"
+            ) from None

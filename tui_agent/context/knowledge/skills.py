@@ -1,6 +1,7 @@
 """Skills in the Agent Skills format. Only a name, a description and a path are in context until one is used."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,8 @@ from tui_agent.base.text import one_line, well_formed
 
 FOLDERS = (".claude/skills", ".agents/skills")
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+# Other fields are for other programs, and are often no YAML at all, as in `argument-hint: [file] [format]`.
+OUR_FIELDS = re.compile(r"^(?:name|description|disable-model-invocation) *:.*(?:\n(?![\w-]+ *:|#).*)*", re.M | re.I)
 # Published skills often have a colon or a # in an unquoted value, where YAML would fail or see a comment.
 UNQUOTED = re.compile(
     r"""^(description):(?:\s*\n)?[ \t]+((?![|>"'\[{\s]).*(?:\n[ \t]+.*)*)""", re.MULTILINE | re.IGNORECASE
@@ -25,6 +28,7 @@ class Skill:
     description: str
     path: str
     is_users: bool  # It is in the home folder, and not in the project.
+    is_offered: bool = True  # To the model. Otherwise only the user can call it up.
 
 
 def users_skill_files() -> list[Path]:
@@ -54,7 +58,8 @@ def _parse(document: Document, is_users: bool) -> Skill:
     path = Path(document.path)
     if not (front := FRONT_MATTER.match(document.text)):
         raise UsageError(f"{path} must start with a name and a description between two --- lines.")
-    mended = UNQUOTED.sub(lambda found: f"{found[1]}: >-\n  {' '.join(found[2].split())}", front[1])
+    ours = "\n".join(OUR_FIELDS.findall(textwrap.dedent(front[1])))
+    mended = UNQUOTED.sub(lambda found: f"{found[1]}: >-\n  {' '.join(found[2].split())}", ours)
     try:
         fields = yaml.load(mended, yaml.BaseLoader)  # Strings only.
     except (yaml.YAMLError, RecursionError) as error:
@@ -65,4 +70,5 @@ def _parse(document: Document, is_users: bool) -> Skill:
         raise UsageError(f"{path} has no description.")
     if not isinstance(name, str) or not re.fullmatch(r"[\w-]{1,64}", name):
         raise UsageError(f"{path} needs a name of up to 64 letters, digits and hyphens.")
-    return Skill(name.lower(), one_line(description, 1024), document.path, is_users)
+    is_offered = str(fields.get("disable-model-invocation")).lower() not in ("true", "yes", "on")
+    return Skill(name.lower(), one_line(description, 1024), document.path, is_users, is_offered)

@@ -27,6 +27,11 @@ _INERT = {
 # `{NAME}>file`, which sets a variable.
 _AMBIGUOUS = re.compile(r"[^\S \t\n]|[\x00-\x08\x0e-\x1f\x7f\u200b\u2060\ufeff]|\\[ \t]|(?<![ \t])\\\n|\}[<>]")
 
+_LOOKERS = re.compile(
+    r"(cat|cd|diff|echo|file|grep|head|ls|nl|pwd|rg|stat|tail|tree|wc|git (blame|diff|grep|log|ls-files|show|status))\b"
+    r"|sed -n (?!.*-i)|find(?!.* -(delete|exec|ok|f))"
+)
+
 
 @dataclass(frozen=True)
 class Part:
@@ -48,6 +53,11 @@ def parts(command: str) -> list[Part]:
     if not command.isascii():
         found = [Part(len(source[: p.start].decode()), len(source[: p.end].decode()), p.words) for p in found]
     return found or whole
+
+
+def only_looks(command: str) -> bool:
+    """Whether it plainly changes nothing. That saves a round, and is no guard."""
+    return all(part.words and _LOOKERS.match(command, part.start, part.end) for part in parts(command))
 
 
 def _walk(node: Node) -> Iterator[Part]:

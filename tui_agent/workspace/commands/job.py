@@ -78,7 +78,7 @@ class Job:
             text = shown.text
         else:
             text = f"{outcome}.\n{shown.text}" if shown.text else f"{outcome}, no {'new ' if start else ''}output."
-        return Result(text, status, run=replace(run, sent=shown.ranges))
+        return Result(text, status, run=replace(run, sent=shown.ranges, is_waiting=bool(command.waiting)))
 
     def _outcome(self) -> str:
         command, run = self.command, self.command.run

@@ -4,8 +4,11 @@ import re
 from collections.abc import Callable
 from difflib import SequenceMatcher
 from functools import cache
+from itertools import islice
+from typing import NamedTuple
 
 from tui_agent.base.project import FileError
+from tui_agent.workspace.files import indentation
 from tui_agent.workspace.files.spelling import (
     BOM,
     CONVERT,
@@ -20,9 +23,25 @@ from tui_agent.workspace.files.spelling import (
 Rewriter = Callable[[str, str], str]  # From the text that is replaced, and the usual line end there.
 
 
-def edit(data: bytes, old: str, new: str, everywhere: bool) -> tuple[bytes, int]:
-    """The new content, and the number of places changed."""
+MOST_PLACES = 10  # Whose lines are named.
+
+
+class Edited(NamedTuple):
+    data: bytes
+    where: str  # For the model.
+
+
+def edit(data: bytes, old: str, new: str, everywhere: bool) -> Edited:
     text, old, new = _as_text(data), as_shown(old), as_shown(new)
+    shown = as_shown(text)
+    is_amiss = old not in shown or ("\n" in old + new and indentation.starts_inside_indentation(shown, old))
+    if mended := is_amiss and indentation.mended(shown, old, new):
+        old, new = mended
+    where = _where(shown, old, new) + (", with the file's own indentation and trailing spaces" if mended else "")
+    return Edited(_replaced(text, old, new, everywhere), f"{where}.{_outdented(shown, old, new)}")
+
+
+def _replaced(text: str, old: str, new: str, everywhere: bool) -> bytes:
     pattern = re.compile(re.escape(old).replace("\\\n", r"\r?\n").replace(UNKNOWN, "[\ufffd\udc80-\udcff]"))
     if not old or not (first := pattern.search(text)):
         raise FileError(f"`old` is not in the file. {_closest(as_shown(text), old)}")
@@ -30,7 +49,7 @@ def edit(data: bytes, old: str, new: str, everywhere: bool) -> tuple[bytes, int]
         raise FileError(_several_places(as_shown(text), old))
     rewritten = _rewriter(text, new)
     if "\r" not in text and not STRAY_BYTE.search(text):  # Every match is the same, so none needs a look.
-        return text.replace(old, rewritten(old, "\n")).encode(), text.count(old)
+        return text.replace(old, rewritten(old, "\n")).encode()
     line_end, last_end = -1, text.rfind("\n")
 
     def replacement(match: re.Match[str]) -> str:
@@ -42,8 +61,7 @@ def edit(data: bytes, old: str, new: str, everywhere: bool) -> tuple[bytes, int]
             line_end = found if (found := text.find("\n", match.start())) >= 0 else last_end
         return rewritten(match[0], _end_at(text, line_end))
 
-    edited, places = pattern.subn(replacement, text)
-    return edited.encode(errors="surrogateescape"), places
+    return pattern.sub(replacement, text).encode(errors="surrogateescape")
 
 
 def rewrite(data: bytes, content: str) -> bytes:
@@ -90,9 +108,32 @@ def _end_at(text: str, newline: int) -> str:
     return "\r\n" if newline > 0 and text[newline - 1] == "\r" else "\n"
 
 
+def _lines_of(text: str, old: str) -> list[int]:
+    return [text.count("\n", 0, one.start()) + 1 for one in islice(re.finditer(re.escape(old), text), MOST_PLACES)]
+
+
+def _where(text: str, old: str, new: str) -> str:
+    """By the lines' numbers after the edit."""
+    growth = new.count("\n") - old.count("\n")
+    lines = [line + place * growth for place, line in enumerate(_lines_of(text, old))]
+    if len(lines) != 1:
+        more = "…" * ((places := text.count(old)) > MOST_PLACES)
+        return f"in {places:,} places, at lines {', '.join(map(str, lines))}{more}"
+    last = lines[0] + new.count("\n", 0, -1)
+    return f"at lines {lines[0]}-{last}" if last > lines[0] else f"at line {last}"
+
+
+def _outdented(text: str, old: str, new: str) -> str:
+    """Shows the result where `new` may have been written as if `old` stood at the margin."""
+    at = text.find(old)
+    indent, later = text[text.rfind("\n", 0, at) + 1 : at], new.split("\n")[1:2]
+    if at < 0 or not indent.isspace() or not later or not later[0].strip() or later[0].startswith(indent):
+        return ""
+    return f" Check the indentation. It now reads:\n{indent}{new[:600]}"
+
+
 def _several_places(text: str, old: str) -> str:
-    starts = [match.start() for match, _ in zip(re.finditer(re.escape(old), text), range(10), strict=False)]
-    lines = ", ".join(str(text.count("\n", 0, start) + 1) for start in starts)
+    lines = ", ".join(map(str, _lines_of(text, old)))
     return f"`old` matches {max(2, text.count(old))} places (lines {lines}). Add text around it, or set `all` to true."
 
 
@@ -113,4 +154,5 @@ def _closest(text: str, old: str) -> str:
 
     if likeness(best := max(likely, key=likeness)) < 0.5:
         return "Nothing in it is close: read the file again."
-    return f"The closest text, from line {max(0, best - anchor) + 1}, is:\n{block(best)}"
+    spaces = " It differs only in whitespace, so copy that exactly." * (block(best).split() == old.split())
+    return f"{spaces} The closest text, from line {max(0, best - anchor) + 1}, is:\n{block(best)}".lstrip()

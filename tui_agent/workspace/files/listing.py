@@ -8,12 +8,12 @@ from pathlib import Path
 CACHES = frozenset(("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache"))
 SKIPPED = CACHES | {".git", "node_modules", ".venv", "venv", ".tox", ".nox", "site-packages"}
 MOST_FILES = 300_000
-PATIENCE = 3
+PATIENCE, GLANCE = 3, 0.3  # Seconds.
 
 
-def walk(project: Path) -> list[str]:
+def walk(project: Path, patience: float) -> list[str]:
     paths: list[str] = []
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + patience
     for folder, folders, files in os.walk(project):
         folders[:] = [name for name in folders if not name.startswith(".") and name not in SKIPPED]
         prefix = f"{folder}/"[len(str(project).rstrip("/")) + 1 :]

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 from tui_agent.base.changes import Checkpoint
 from tui_agent.base.errors import AgentError, reason
 from tui_agent.base.events import Emit, Notice, Progress
+from tui_agent.base.files import WHERE_TO_WRITE
 from tui_agent.base.pacing import Ration
 from tui_agent.workspace import mentions
 from tui_agent.workspace.policy import Policy
@@ -180,7 +182,9 @@ class Tracker:
                     self._watch = Watch(self._policy.project, self._policy, store, self._name, self._environment)
                 return work(self._watch)
             except (AgentError, OSError) as error:
-                self._off_because, self._stays_off = reason(error), isinstance(error, TooLarge)
+                is_unwritable = getattr(error, "errno", None) in (errno.EACCES, errno.EROFS, errno.ENOSPC)
+                self._off_because = reason(error) + f". {WHERE_TO_WRITE.rstrip('.')}" * is_unwritable
+                self._stays_off = isinstance(error, TooLarge)
                 return None
             finally:
                 if work in (Watch.begin, Watch.look) and self._watch:

@@ -1,0 +1,84 @@
+"""The project's AGENTS.md files and skills, which are sent unasked in every mode. Every call here blocks."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from tui_agent.base.errors import AgentError
+from tui_agent.base.events import Notice
+from tui_agent.base.files import entry_named, read_text
+from tui_agent.base.project import Document
+from tui_agent.base.text import well_formed
+from tui_agent.workspace.files.disk import open_regular, real
+from tui_agent.workspace.files.listing import SKIPPED
+from tui_agent.workspace.policy import Policy
+
+INCLUSION_OR_CODE = re.compile(r"^ {0,3}(?:(```|~~~)(?s:.*?)^ {0,3}\1|@(?P<name>\S+)[ \t]*$)", re.MULTILINE)
+MOST_FOLDERS = 200  # That are looked into for one call.
+
+
+class InstructionFiles:
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+
+    def opening(self) -> Iterator[Document | Notice]:
+        """From the repository's root down to the project, so that the nearest has the last word."""
+        project, included = self._policy.project, set[Path]()
+        for folder in (*(one for one in reversed(project.parents) if one.is_relative_to(self._policy.top)), project):
+            if path := _instructions_in(folder):
+                yield from self._expanded(path, included)
+
+    def deeper(self, paths: Iterable[Path], known: Collection[str]) -> Iterator[Document]:
+        """Those below the project's top that hold for these paths. A dependency's are not the user's."""
+        project, folders = self._policy.project, dict[str, None]()
+        for path in (Path(os.path.normpath(one)) for one in paths):
+            steps = path.relative_to(project).parts if path.is_relative_to(project) else ()
+            if SKIPPED.isdisjoint(steps):
+                folders |= dict.fromkeys("/".join(steps[: depth + 1]) for depth in range(len(steps)))
+        for folder in list(folders)[:MOST_FOLDERS]:
+            found = _instructions_in(project / folder)
+            if found and (label := well_formed(self._policy.label(found))) not in known:
+                try:
+                    texts = [one.text for one in self._expanded(found, set()) if isinstance(one, Document)]
+                except AgentError as error:
+                    texts = [f"[{error}]"]
+                yield from (Document(label, text) for text in texts if text.strip())
+
+    def skills(self, folders: tuple[str, ...]) -> Iterator[Document | Notice]:
+        for folder in (one for name in folders for one in sorted((self._policy.project / name).glob("*/"))):
+            if path := entry_named(folder, "SKILL.md"):
+                try:
+                    yield self.document(path)
+                except AgentError as error:
+                    yield Notice(f"Skipped a skill. {error}")
+
+    def document(self, path: Path) -> Document | Notice:
+        """A cloned repository can link to any file of the user's."""
+        if not self._policy.may_instruct(target := real(path)):
+            cause = f"{path} leads to {target}, which is outside the project or may hold secrets"
+            return Notice(well_formed(f"{cause}, so it is not sent. To send it, allow read:{target}"))
+        return Document(well_formed(str(path)), read_text(target, open_regular))
+
+    def _expanded(self, path: Path, included: set[Path]) -> list[Document | Notice]:
+        """A line that is only `@file` gives way to that file's text, the first time that it is named."""
+        included.add(real(path))
+        if isinstance(document := self.document(path), Notice):
+            return [document]
+        notices: list[Notice] = []
+
+        def text_for(line: re.Match[str]) -> str:
+            if not line["name"] or not os.path.isfile(named := path.parent / os.path.expanduser(line["name"])):
+                return line[0]
+            try:
+                found = [] if real(named) in included else self._expanded(named, included)
+            except AgentError as error:
+                found = [Notice(f"{path} names a file that is not sent. {error}")]
+            notices.extend(one for one in found if isinstance(one, Notice))
+            return "".join(one.text.strip() for one in found if isinstance(one, Document))
+
+        return [Document(document.path, INCLUSION_OR_CODE.sub(text_for, document.text)), *notices]
+
+
+def _instructions_in(folder: Path) -> Path | None:
+    return entry_named(folder, "AGENTS.md") or entry_named(folder, "CLAUDE.md")
