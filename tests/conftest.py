@@ -100,10 +100,16 @@ def cli(server):
 
 
 @pytest.fixture
-def outside(monkeypatch):
-    """The home folder. The sandbox hides all of /tmp but what is on PATH, so that makes it readable like a real one."""
-    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{Path.home()}:{Path(sys.executable).parent}")
+def home():
     return Path.home()
+
+
+@pytest.fixture
+def outside(monkeypatch):
+    """A folder like /opt. The sandbox hides all of /tmp but what is on PATH, so that makes it readable."""
+    (folder := Path.home().with_name("opt")).mkdir()
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{folder}:{Path(sys.executable).parent}")
+    return folder
 
 
 @pytest.fixture

@@ -54,11 +54,17 @@ def parser() -> Parser:
 
     add = root.add_argument_group("what it may do").add_argument
     add("--mode", help=f"{', '.join(MODES)}; ask by default")
-    add("--allow", action="append", metavar="'WORDS'", help="commands that run unasked, or edit:FOLDER, or read:PATH")
-    add("--max-iter", metavar="N", help="tool rounds in a turn; 50 [AGENT_MAX_ITER]")
+    add("--allow", action="append", metavar="'WORDS'", help="a command, or edit:, read:, write:PATH or net:HOST")
+    add("--add-dir", action="append", metavar="PATH", help="a further folder that counts as part of the project")
+    add("--until", metavar="'COMMAND'", help="the turn goes on until this succeeds")
+    add("--max-iter", metavar="N", help="tool rounds in a turn; 200 [AGENT_MAX_ITER]")
     add("--tools", metavar="A,B", help=f"default: {','.join(DEFAULT_TOOLS)}")
     add("--system", metavar="FILE", type=Path, help="the system prompt")
     add("--bare", action="store_true", help="one shell tool, and no system prompt")
+
+    add = root.add_argument_group("where it works").add_argument
+    add("--project", metavar="PATH", help="the project's folder; the current one by default")
+    add("--worktree", nargs="?", const="", metavar="NAME", help="a git worktree of the project, on that branch")
 
     add = root.add_argument_group("sessions").add_mutually_exclusive_group().add_argument
     add("--session", metavar="NAME", help="open that session, or start it")

@@ -72,29 +72,31 @@ async def code_mode():
             report(f"50 files, {way}", f"{len(server.requests)} requests, {sent:,} tokens sent")
 
 
+async def _save(memories, fact):
+    return await memories.save(fact, is_users=False, origin="", files=(), old=None)
+
+
 async def recall():
-    labelled = tomllib.loads(Path(__file__).with_name("recall_set.toml").read_text())
+    for path in sorted(Path(__file__).with_name("recall").glob("*.toml")):
+        labelled = tomllib.loads(path.read_text())
+        with scratch():
+            memories = Memories(Workspace(Tenancy(str(Path.cwd()), "logs", "journal", "state"), print))
+            ids = {await _save(memories, fact): name for name, fact in labelled["facts"].items()}
+            found = [
+                ({ids[one.id] for one in await memories.recall(text, ())}, set(wanted))
+                for text, *wanted in labelled["messages"]
+            ]
+        hits, wanted = sum(len(got & want) for got, want in found), sum(len(want) for _, want in found)
+        wrong = sum(bool(got - want) for got, want in found)
+        report(f"Recall, {path.stem}", f"{hits} of {wanted} recalled; a wrong one on {wrong} of {len(found)} messages")
     with scratch():
         memories = Memories(Workspace(Tenancy(str(Path.cwd()), "logs", "journal", "state"), print))
-        ids = {
-            await memories.save(fact, is_users=False, origin="", files=(), old=None): name
-            for name, fact in labelled["facts"].items()
-        }
-        for half, messages in (("tuning", labelled["messages"][::2]), ("held-out", labelled["messages"][1::2])):
-            found = [
-                ({ids[one.id] for one in await memories.recall(text, ())}, set(wanted)) for text, *wanted in messages
-            ]
-            hits, wanted = sum(len(got & want) for got, want in found), sum(len(want) for _, want in found)
-            wrong = sum(bool(got - want) for got, want in found)
-            report(
-                f"Recall, {half} half", f"{hits} of {wanted} recalled; a wrong one on {wrong} of {len(found)} messages"
-            )
         rng, words = (
             random.Random(1),
             sorted(set(" ".join(labelled["facts"].values()).split())) + [f"w{n}" for n in range(3000)],
         )
         for _ in range(10_000):
-            await memories.save(" ".join(rng.choices(words, k=12)), is_users=False, origin="", files=(), old=None)
+            await _save(memories, " ".join(rng.choices(words, k=12)))
         times = []
         for text, *_ in labelled["messages"]:
             started = time.perf_counter()

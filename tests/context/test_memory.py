@@ -7,7 +7,7 @@ from tests.support.server import tool
 from tests.support.system import write
 from tui_agent.base.storage import memory_file
 from tui_agent.base.tokens import estimate
-from tui_agent.context.knowledge import memory
+from tui_agent.context.knowledge import memory, relevance
 from tui_agent.context.knowledge.memory import Memories
 
 FACT = "The integration tests need the postgres container"
@@ -109,3 +109,19 @@ async def test_a_changed_number_or_a_negation_is_a_correction(use, memories, old
     await use(tool("remember", fact=old), tool("remember", fact=new))
 
     assert [(one.fact, one.strength) for one in memories.all()] == [(new, 1)]
+
+
+@pytest.mark.parametrize(
+    ("fact", "message"),
+    [
+        ("Deploy to staging first", "The deployment broke things"),
+        ("The docs are built with mkdocs", "Preview the documentation site"),
+        ("Translations go in locales/", "Translate the new button label"),
+        ("Dependencies must be MIT licensed", "Can we depend on a GPL library?"),
+        ("Migrations are made with alembic", "Migrate the orders table"),
+    ],
+)
+def test_another_form_of_a_facts_subject_is_enough(fact, message):
+    facts = [fact, "Add a test for each change to a file"]
+
+    assert [bool(score) for score in relevance.scores(relevance.words_of(message), facts)] == [True, False]

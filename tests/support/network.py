@@ -5,6 +5,7 @@ import socket
 import socketserver
 import ssl
 import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import trustme
 
@@ -55,3 +56,39 @@ class SocksHandler(socketserver.BaseRequestHandler):
             other_end = {client: target, target: client}
             while data := (ready := select.select(list(other_end), [], [])[0][0]).recv(1 << 16):
                 other_end[ready].sendall(data)
+
+
+class Site(ThreadingHTTPServer):
+    """Answers any request with its own first line and body. It also serves as an HTTP proxy that leads to itself."""
+
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), SiteHandler)
+        self.seen, self.port = [], self.server_port
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class SiteHandler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def log_message(self, *_):
+        pass
+
+    def do_CONNECT(self):
+        self.server.seen.append((self.requestline, self.headers["Proxy-Authorization"]))
+        self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+
+    def do_GET(self):
+        self.server.seen.append((self.requestline, self.headers["Proxy-Authorization"]))
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        while self.headers["Transfer-Encoding"] and (size := int(self.rfile.readline(), 16)):
+            body += self.rfile.read(size + 2)[:-2]
+        answer = b"served %b %b" % (self.path.encode(), body)
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(answer), answer))
+
+    do_POST = do_GET

@@ -131,7 +131,7 @@ async def test_an_edit_rule_covers_only_ordinary_files_in_its_folder(use, make_a
     asking = ["srcs/a", "src/../a", "src/out/a", "src/.env", "src/.git/config", "src/.GIT/config"]
     agent = await make_agent(*[NO] * 7, mode="ask", allow=["edit:src"])
     calls = (tool("write", path=path, content="x") for path in ("src/deep/a", *asking))
-    results = await use(*calls, "edit:src", agent=agent)
+    results = [result for one in (*calls, "edit:src") for result in await use(one, agent=agent)]
 
     assert ["declined" in result for result in results] == [False] + [True] * 7
     assert [request.rule for request in agent.user.asked[:6]] == ["edit:."] * 2 + [None] * 4

@@ -88,14 +88,14 @@ async def test_a_later_command_reaches_an_earlier_ones_socket(use, confined):
     assert "b'hello'" in results[1]
 
 
-async def test_a_secret_that_the_host_makes_or_replaces_later_is_hidden_too(use, confined, outside):
-    write(outside / ".netrc", "old")
+async def test_a_secret_that_the_host_makes_or_replaces_later_is_hidden_too(use, confined, home):
+    write(home / ".netrc", "old")
     agent = await confined()
     await use("true", agent=agent)
-    write(outside / "draft", "hunter2").replace(outside / ".netrc")
-    results = await use(f"cat {outside}/.netrc", agent=agent)
-    write(outside / ".ssh/id_rsa", "hunter2")
-    results += await use(f"cat {outside}/.ssh/id_rsa", agent=agent)
+    write(home / "draft", "hunter2").replace(home / ".netrc")
+    results = await use(f"cat {home}/.netrc", agent=agent)
+    write(home / ".ssh/id_rsa", "hunter2")
+    results += await use(f"cat {home}/.ssh/id_rsa", agent=agent)
 
     assert not any("hunter2" in result for result in results), results
 
@@ -117,28 +117,28 @@ async def test_a_command_starts_with_default_signals_and_no_stray_descriptor(use
     assert results[1].splitlines()[1:] == ["0", "1", "2", "3"]
 
 
-async def test_secrets_are_hidden(use, confined, make_agent, outside, monkeypatch):
+async def test_secrets_are_hidden(use, confined, make_agent, home, monkeypatch):
     for path in (".ssh/id_rsa", ".aws/credentials", ".netrc"):
-        write(outside / path, "hunter2")
+        write(home / path, "hunter2")
     write_config("# hunter2")
     await use("echo hunter2", agent=await make_agent())
     monkeypatch.setenv("GITHUB_TOKEN", "hunter2")
     monkeypatch.setenv("DATABASE_URL", "postgres://me:hunter2@db/x")
-    search = f"grep -rhs hunter[2] {outside}; env | grep hunter; cat /proc/*/environ 2>&1 | grep -ac hunter[2]"
+    search = f"grep -rhs hunter[2] {home}; env | grep hunter; cat /proc/*/environ 2>&1 | grep -ac hunter[2]"
 
     assert (await use(search, agent=await confined()))[0].endswith(".\n0")
 
 
-async def test_file_tools_obey_the_same_boundary(use, confined, project, outside):
+async def test_file_tools_obey_the_same_boundary(use, confined, project, outside, home):
     subprocess.run(["git", "init", "-q"], check=True)
     (project / "link").symlink_to(outside)
-    write(outside / ".ssh/config", "x")
+    write(home / ".ssh/config", "x")
     write(outside / "notes", "readable")
     agent = await confined(*[NO] * 4)
     results = await use(
         *(tool("write", path=path, content="x") for path in (f"{outside}/x", "link/x", ".git/config")),
         tool("read", path="~/.ssh/config"),
-        tool("read", path="~/notes"),
+        tool("read", path=f"{outside}/notes"),
         tool("write", path="/tmp/scratch", content="shared"),
         "cat /tmp/scratch",
         agent=agent,
@@ -224,9 +224,9 @@ async def test_a_sandbox_that_does_not_confine_means_ask(use, make_agent, tmp_pa
     assert cause in agent.user.saw(Notice)[0].text
 
 
-async def test_a_git_link_cannot_uncover_a_hidden_folder(use, confined, project, outside):
-    write(outside / ".ssh/id_rsa", "hunter2")
-    plant = f"ln -s {outside}/.ssh .git"
+async def test_a_git_link_cannot_uncover_a_hidden_folder(use, confined, project, home):
+    write(home / ".ssh/id_rsa", "hunter2")
+    plant = f"ln -s {home}/.ssh .git"
     results = await use(plant, "cat .git/id_rsa", agent=await confined())
     results += await use("cat .git/id_rsa", agent=await confined())
 

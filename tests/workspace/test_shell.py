@@ -105,7 +105,7 @@ async def test_an_interruption_ends_every_descendant(shell, project):
 async def test_a_job_returns_early_and_the_model_hears_it_end(make_agent, server, arguments):
     server.script(call("bash", **arguments))
     agent = await make_agent()
-    await agent.send("go")
+    await agent.send("go", waits_for_jobs=False)
     assert "\nstarted" in server.results[0]
     assert "background job 1" in server.results[0]
 

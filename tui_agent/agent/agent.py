@@ -1,5 +1,6 @@
 """One agent for one session. These methods, and the events, are all that a front end has."""
 
+import asyncio
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -8,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from tui_agent.agent.library import Library
 from tui_agent.agent.parts import Parts, assemble
+from tui_agent.agent.place import Place
 from tui_agent.agent.turns import Turns
 from tui_agent.agent.undo import Undo
 from tui_agent.agent.worklist import Submission, Work, Worklist
 from tui_agent.base.changes import FileDiff
-from tui_agent.base.errors import AgentError, CutOff, OutOfRounds
+from tui_agent.base.errors import CutOff, OutOfRounds
 from tui_agent.base.events import Approval, BusyChanged, FrontEnd, ModeChanged, Notice
 from tui_agent.base.listings import ContextItem, MemoryListing, RuleListing
 from tui_agent.base.messages import Fate, Message, Reply, User
@@ -29,6 +31,8 @@ from tui_agent.sessions.session import Session
 if TYPE_CHECKING:
     from tui_agent.context.knowledge.memory import Memories
 
+CARRY_OUT = "Carry out the plan."
+
 
 class Agent:
     def __init__(self, parts: Parts, front_end: FrontEnd, cleanup: contextlib.AsyncExitStack) -> None:
@@ -36,20 +40,29 @@ class Agent:
         self._work = Worklist(front_end.emit, front_end.crash)
         self._turns = Turns(parts, self._work)
         self._undo = Undo(parts, front_end)
+        self._alarm: asyncio.Task[None] | None = None
 
     @staticmethod
     async def open(
-        settings: Settings, front_end: FrontEnd, prepare: Callable[[Session], None] = lambda _: None
+        settings: Settings,
+        front_end: FrontEnd,
+        prepare: Callable[[Session], None] = lambda _: None,
+        place: Place | None = None,
     ) -> "Agent":
         async with contextlib.AsyncExitStack() as cleanup:
-            parts = await assemble(settings, front_end, cleanup, prepare)
-            await _set_mode(parts, parts.settings.mode)
+            parts = await assemble(
+                settings, front_end, place or await Place.open(settings, front_end), cleanup, prepare
+            )
+            await parts.workspace.withhold(parts.link.endpoint.key)
+            await parts.gate.set_mode(parts.settings.mode)
             return Agent(parts, front_end, cleanup.pop_all())
 
     async def close(self, interrupt: bool = True) -> list[str]:
         """Ends its jobs, and its work unless that is what closes it. Returns what was still queued."""
         parts = self._parts
         async with self._cleanup.pop_all():
+            if self._alarm:
+                self._alarm.cancel()
             queued = await self._work.close(interrupt)
             await parts.workspace.close()
             if parts.session.is_open:
@@ -108,10 +121,11 @@ class Agent:
 
     # Turns, for a caller that waits. While the agent is busy, these are refused.
 
-    async def send(self, text: str | None, piped: str = "") -> Reply | None:
+    async def send(self, text: str | None, piped: str = "", waits_for_jobs: bool = True) -> Reply | None:
         """Returns the last reply, or None at `max_iter`. With no text, it picks up a turn that stopped short."""
 
         async def turn() -> Reply | None:
+            self._turns.inbox.waits_for_jobs = waits_for_jobs
             return await self._turns.take(await self._model(), text, piped)
 
         return await self._work.run(turn)
@@ -152,6 +166,14 @@ class Agent:
 
     def interrupt(self) -> None:
         self._work.interrupt()
+        self._parts.workspace.withdraw_questions()
+
+    def carry_out_plan(self, mode: str) -> None:
+        async def carry_out() -> None:
+            await self.set_mode(mode)
+            await self._converse(CARRY_OUT)
+
+        self.submit("", carry_out)
 
     async def get_ready(self) -> None:
         """Does, while the user types, what would otherwise hold up the first turn."""
@@ -160,7 +182,25 @@ class Agent:
     # Settings.
 
     async def set_mode(self, mode: str) -> None:
-        await _set_mode(self._parts, mode)
+        await self._parts.gate.set_mode(mode)
+
+    async def add_folder(self, name: str) -> str:
+        """It counts as part of the project for the rest of the session. Returns its whole path."""
+        parts = self._parts
+        parts.rules.add(rule := await parts.workspace.rule_for_folder(name), "session")
+        await parts.workspace.grant(parts.rules.grants())
+        if self.messages:
+            parts.caller.reports.append(User(f"[{rule[4:]} now counts as part of the project.]", origin="note"))
+        return rule[4:]
+
+    @property
+    def until(self) -> str:
+        """The command that must succeed before a turn ends, if any."""
+        return self._turns.inbox.until.command
+
+    @until.setter
+    def until(self, command: str) -> None:
+        self._turns.inbox.until.command = command
 
     async def connect(self, endpoint: Endpoint | None = None) -> str:
         """Switches to this endpoint, and returns the model's name. If that fails, the model in use stays."""
@@ -187,6 +227,10 @@ class Agent:
 
     async def leave_running(self, number: int) -> None:
         await self._parts.workspace.release(number)
+
+    async def publish(self, port: int) -> str:
+        """Opens the way to a server in the sandbox, and returns its address."""
+        return f"http://localhost:{await self._parts.workspace.publish(port)}/"
 
     # The context. An item's number is its message's, or INSTRUCTIONS or TOOLS.
 
@@ -228,7 +272,13 @@ class Agent:
         return Library(self.settings.sessions_dir, self.project.folder)
 
     def options_to_resume(self) -> list[str]:
-        return ["--session", self.session_name, *options_that_beat_variables(self._parts.link.in_use)]
+        worktree = ["--worktree", name] if (name := self._parts.place.worktree) else []
+        return ["--session", self.session_name, *worktree, *options_that_beat_variables(self._parts.link.in_use)]
+
+    @property
+    def farewell(self) -> str:
+        """For once it is closed."""
+        return self._parts.place.farewell
 
     def give_title(self, title: str) -> None:
         self._parts.session.append(Title(title))
@@ -250,8 +300,10 @@ class Agent:
             self._front_end.emit(self._parts.conversation.used)
 
     async def _successor(self, name: str | None, prepare: Callable[[Session], None] = lambda _: None) -> "Agent":
-        settings = replace(self.settings, session=name, continue_last=False, mode=self.mode, endpoint=self.endpoint)
-        successor = await Agent.open(settings, self._front_end, prepare)
+        settings = replace(
+            self.settings, session=name, continue_last=False, mode=self.mode, until=self.until, endpoint=self.endpoint
+        )
+        successor = await Agent.open(settings, self._front_end, prepare, self._parts.place)
         if successor.endpoint in (self.endpoint, self._parts.link.in_use):
             self._parts.link.hand_over(successor._parts.link)
         await successor._parts.workspace.withhold(self.endpoint.key)
@@ -264,25 +316,26 @@ class Agent:
         return self._parts.link.model
 
     async def _converse(self, text: str) -> None:
-        reply = await self.send(text if text.strip() else None)
+        reply = await self.send(text if text.strip() else None, waits_for_jobs=False)
         while reply is None:
             question = f"The model is still at work. Give it {count(self.settings.max_iter, 'more round')}?"
             if not (await self._front_end.ask(Approval("Go on?", question))).approved:
                 raise OutOfRounds("Stopped at --max-iter.", "go_on")
-            reply = await self.send(None)
+            reply = await self.send(None, waits_for_jobs=False)
+        if self._parts.caller.awaited and (not self._alarm or self._alarm.done()):
+            self._alarm = asyncio.create_task(self._wake_for_job())
+
+    async def _wake_for_job(self) -> None:
+        async def wake() -> None:
+            if inbox.has_awaited_report:  # Or a turn has taken it meanwhile.
+                await self._converse("")
+
+        inbox = self._turns.inbox
+        await inbox.wait_for_jobs()
+        if inbox.has_awaited_report:
+            self.submit("", wake)
 
     def _memories(self) -> "Memories":
         from tui_agent.context.knowledge.memory import Memories
 
         return Memories(self._parts.workspace)
-
-
-async def _set_mode(parts: Parts, mode: str) -> None:
-    """A mode that needs the sandbox falls back to ask unless that is seen to work."""
-    try:
-        await parts.workspace.set_mode(mode)
-    except AgentError as error:
-        parts.caller.emit(Notice(f"The mode is ask, not {mode}. {error}"))
-        await parts.workspace.set_mode("ask")
-    await parts.workspace.withhold(parts.link.endpoint.key)
-    parts.caller.emit(ModeChanged(parts.workspace.mode))

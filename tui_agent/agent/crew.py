@@ -19,7 +19,6 @@ from tui_agent.context.shrinking.compaction import FittedConversation
 from tui_agent.loop import run_turn
 from tui_agent.sessions.records import Instructions
 from tui_agent.sessions.timeline import Timeline
-from tui_agent.tools.approval.gate import Gate
 from tui_agent.tools.bash import Bash, Sh
 from tui_agent.tools.change import EditTool, Write
 from tui_agent.tools.job import JobTool
@@ -40,10 +39,9 @@ class Crew:
         session_name: str,
         instructions: Instructions,
         link: Link,
-        gate: Gate,
         tokenizer: Tokenizer,
     ) -> None:
-        self._settings, self._instructions, self._link, self._gate = settings, instructions, link, gate
+        self._settings, self._instructions, self._link = settings, instructions, link
         self._tokenizer = tokenizer
         self._places = asyncio.Semaphore(MOST_SUBAGENTS)
         self._makers: dict[str, Callable[[Caller], Tool[Any]]] = {
@@ -62,7 +60,7 @@ class Crew:
     def toolbox(self, caller: Caller, without: tuple[str, ...] = ()) -> Toolbox:
         settings = self._settings
         chosen = [Sh] if settings.bare else [self._makers[name] for name in settings.tools if name not in without]
-        return Toolbox([make(caller) for make in (*chosen, *settings.custom_tools)], self._gate, caller)
+        return Toolbox([make(caller) for make in (*chosen, *settings.custom_tools)], caller)
 
     def conversation(self, timeline: Timeline, tools: Toolbox, caller: Caller) -> FittedConversation:
         return FittedConversation(
@@ -80,11 +78,17 @@ class Crew:
         assert model
         name = f"Sub-agent “{one_line(task, 30)}”"
         caller = replace(
-            parent, emit=lambda event: parent.emit(Inner(call_id, event)), name=name, seen={}, reports=[], heeded=set()
+            parent,
+            emit=lambda event: parent.emit(Inner(call_id, event)),
+            name=name,
+            seen={},
+            reports=[],
+            heeded=set(),
+            awaited=set(),
         )
         tools = self.toolbox(caller, MAIN_AGENT_ONLY)
         conversation = self.conversation(timeline, tools, caller)
-        inbox = Inbox(conversation, caller.reports, lambda: caller.workspace.mode)
+        inbox = Inbox(conversation, caller)
 
         def result(text: str, status: Status) -> Result:
             caller.emit(Progress("answered" if status == "ok" else text))

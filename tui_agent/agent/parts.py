@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
+from pathlib import Path
 
 from tui_agent.agent.composer import Composer
 from tui_agent.agent.crew import Crew
 from tui_agent.agent.link import Link
+from tui_agent.agent.place import Place
 from tui_agent.base.changes import Checkpoint
 from tui_agent.base.errors import UsageError
 from tui_agent.base.events import FrontEnd
@@ -39,10 +41,12 @@ NO_CHECKPOINT = "the agent was killed, or the session forked, before it recorded
 @dataclass(frozen=True)
 class Parts:
     settings: Settings
+    place: Place
     session: Session
     link: Link
     workspace: Workspace
     rules: Rules
+    gate: Gate
     skills: dict[str, Skill]
     caller: Caller
     toolbox: Toolbox
@@ -58,10 +62,16 @@ class Parts:
 
 
 async def assemble(
-    settings: Settings, front_end: FrontEnd, cleanup: contextlib.AsyncExitStack, prepare: Callable[[Session], None]
+    settings: Settings,
+    front_end: FrontEnd,
+    place: Place,
+    cleanup: contextlib.AsyncExitStack,
+    prepare: Callable[[Session], None],
 ) -> Parts:
     """Closing `cleanup` closes them all. `prepare` sees the session before anything else does."""
-    emit = front_end.emit
+    place.enter()
+    cleanup.push_async_callback(place.leave)
+    emit, settings = front_end.emit, replace(settings, project=Path(place.folder))
 
     def open_session() -> Session:
         cleanup.callback(
@@ -79,8 +89,10 @@ async def assemble(
 
     users_skills = [] if settings.bare else skill_files.users_skill_files()
     tenancy = _tenancy(settings, session, front_end, tuple(str(path.parent) for path in users_skills))
-    cleanup.push_async_callback((workspace := Workspace(tenancy, emit)).close)
-    rules = Rules(workspace.project, settings.allow)
+    cleanup.push_async_callback((workspace := await place.workspace_for(tenancy)).close)
+    rules = Rules(
+        workspace.project, (*settings.allow, *[await workspace.rule_for_folder(one) for one in settings.add_dir])
+    )
     await workspace.grant(rules.grants())
     await _close_unfinished_turn(session, workspace)
 
@@ -92,8 +104,9 @@ async def assemble(
     documents = [] if settings.bare else await workspace.instructions()
     instructions = instructions_for(settings, workspace.project, session.instructions, documents, skills, emit)
 
-    crew = Crew(settings, session.name, instructions, link, Gate(rules, workspace, front_end), tokenizer)
-    caller = Caller(workspace, emit, lambda: link.window().tokens, is_bare=settings.bare)
+    crew = Crew(settings, session.name, instructions, link, tokenizer)
+    gate = Gate(rules, workspace, front_end)
+    caller = Caller(workspace, emit, lambda: link.window().tokens, gate.decide, is_bare=settings.bare)
     toolbox = crew.toolbox(caller)
     if session.messages:  # Counting a long session takes a while.
         conversation = await asyncio.to_thread(crew.conversation, session, toolbox, caller)
@@ -101,7 +114,9 @@ async def assemble(
         conversation = crew.conversation(session, toolbox, caller)
     cleanup.push_async_callback(conversation.close)
     composer = Composer(conversation, workspace, skills, settings.bare)
-    parts = Parts(settings, session, link, workspace, rules, skills, caller, toolbox, conversation, composer)
+    parts = Parts(
+        settings, place, session, link, workspace, rules, gate, skills, caller, toolbox, conversation, composer
+    )
     parts.recall_reads()
     return parts
 
@@ -127,6 +142,7 @@ def _tenancy(settings: Settings, session: Session, front_end: FrontEnd, readable
         logs_name=session.header.id,
         journal_name=f"{session.header.id}-{session.name}",  # A fork has its parent's id.
         state_folder=str(FOLDERS.user_state_path),
+        cache_folder=str(FOLDERS.user_cache_path),
         private=tuple(map(str, (*private, settings.sessions_dir))),
         readable=readable,
         hide=settings.hide,

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 
 from tui_agent.agent.parts import Parts
+from tui_agent.agent.until import Until
 from tui_agent.agent.worklist import Worklist
 from tui_agent.base.changes import Checkpoint
 from tui_agent.base.errors import AgentError
@@ -25,10 +26,17 @@ class UsersInbox(Inbox):
     """The main agent's, which also gets what the user sends during a turn."""
 
     def __init__(self, parts: Parts, worklist: Worklist) -> None:
-        super().__init__(parts.conversation, parts.caller.reports, lambda: parts.workspace.mode)
+        super().__init__(parts.conversation, parts.caller)
         self._composer, self._worklist = parts.composer, worklist
+        self.until = Until(parts.settings.until, parts.caller)
+
+    async def _objections(self) -> list[User]:
+        failure = None if self._awaited else await self.until.failure()
+        return [failure] if failure else []
 
     async def _news(self, reply: Reply) -> list[User]:
+        if reply.calls:
+            self.until.idle_tries = 0
         texts, messages = self._worklist.take_messages(), []
         try:
             for text in texts:
@@ -45,7 +53,7 @@ class UsersInbox(Inbox):
 class Turns:
     def __init__(self, parts: Parts, worklist: Worklist) -> None:
         self._parts, self._worklist, self._emit = parts, worklist, parts.caller.emit
-        self._inbox = UsersInbox(parts, worklist)
+        self.inbox = UsersInbox(parts, worklist)
         self._unsaved: list[Checkpoint] = []  # For want of room on the disk.
 
     async def take(self, model: Model, text: str | None, piped: str = "") -> Reply | None:
@@ -53,15 +61,17 @@ class Turns:
         parts, started = self._parts, time.monotonic()
         message = None if text is None else await parts.composer.compose(text, piped)
         ending: Ending = "failed"
+        self.inbox.until.idle_tries = 0
         self._emit(TurnStarted())
         try:
             async with self._tracking_files():
-                self._inbox.open_with(message)
+                self.inbox.open_with(message)
                 reply = await self._run(model, len(parts.session.messages) - 1 if message else None)
             ending = "out_of_rounds" if not reply else "cut" if reply.ending == "cut" else "answered"
             return reply
         except asyncio.CancelledError:
             ending = "interrupted"
+            parts.caller.awaited.clear()
             raise
         finally:
             self._emit(TurnEnded(ending, round(time.monotonic() - started, 3)))
@@ -101,7 +111,7 @@ class Turns:
         parts, submission = self._parts, self._worklist.current
         was_message, submission.is_message = submission.is_message, False
         try:
-            return await run_turn(parts.conversation, model, parts.toolbox, self._inbox, parts.settings.max_iter)
+            return await run_turn(parts.conversation, model, parts.toolbox, self.inbox, parts.settings.max_iter)
         except AgentError:
             later = parts.session.messages[(first or 0) + 1 :]
             if first is not None and all(isinstance(one, User) and one.origin == "summary" for one in later):

@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 
 from tui_agent.base.changes import Choice
 from tui_agent.base.errors import AgentError, Remedy
+from tui_agent.base.grants import Host
 from tui_agent.base.messages import Call, Fate, Message, Run, Status
 
 Scope = Literal["session", "project"]  # Of an allow rule.
@@ -21,7 +22,8 @@ class Approval:
     type: ClassVar[str] = "approval"
     question: str
     subject: str = ""
-    kind: Literal["command", "unsandboxed", "input", "change", "plain"] = "plain"  # A change's subject is a diff.
+    # A change's subject is a diff. A grant is for the command that is its subject, and only `rule` outlasts that.
+    kind: Literal["command", "unsandboxed", "grant", "input", "change", "plain"] = "plain"
     choices: tuple[Choice, ...] = ()
     uncovered: tuple[tuple[int, int], ...] = ()  # The parts of a command that no allow rule covers.
     remark: str = ""  # Why it is asked, where that is not plain.
@@ -29,6 +31,7 @@ class Approval:
     path: str = ""  # Of a file that an allow rule can cover. It is relative if that is in the project.
     asker: str = ""  # Set when it is not the main agent.
     call_id: str = ""
+    offers_auto: bool = False  # It can be approved along with a change to that mode.
 
     def way_to_allow(self, cause: str) -> str:
         """For when there is nobody to ask."""
@@ -38,6 +41,10 @@ class Approval:
     def fits(self, rule: str) -> bool:
         """Whether a rule has to do with what is asked. Stray typing must not become one."""
         kind, colon, target = rule.partition(":")
+        if self.kind == "grant":
+            wide, narrow = Host.parse(target), Host.parse(str(self.rule).partition(":")[2])
+            if rule == self.rule or (kind == "net" and wide and narrow and wide.covers(narrow)):
+                return True
         if self.path and colon and kind in ("edit", "read", "write"):
             return bool(target.strip()) and PurePath(self.path).is_relative_to(target.strip())
         return self.kind == "command" and _bare(rule) in _bare(self.subject)
@@ -56,6 +63,7 @@ class Decision:
     rule: str = ""
     rule_scope: Scope = "session"
     toggled: frozenset[int] = frozenset()  # The places of the choices that the user switched.
+    takes_auto: bool = False
 
     def chosen(self, choices: tuple[Choice, ...]) -> tuple[Choice, ...]:
         return tuple(one for place, one in enumerate(choices) if one.is_chosen != (place in self.toggled))
@@ -188,6 +196,14 @@ class CommandWaiting:
 
 
 @dataclass(frozen=True, slots=True)
+class PortsChanged:
+    """Those on which jobs listen inside the sandbox, where the user's browser does not reach unasked."""
+
+    type: ClassVar[str] = "ports_changed"
+    ports: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Rewound:
     """Every message after the first `keep` was taken back."""
 
@@ -271,7 +287,9 @@ class Inner:
     event: "Event"
 
 
-AgentEvent = BusyChanged | QueueChanged | Unsent | ModeChanged | ModelChanged | Progress | Notice | Failure
+AgentEvent = (
+    BusyChanged | QueueChanged | Unsent | ModeChanged | ModelChanged | PortsChanged | Progress | Notice | Failure
+)
 TurnEvent = TurnStarted | Requesting | Delta | Retrying | TurnEnded | Answer
 CallEvent = CallStarted | Approval | Decided | CommandChanged | CommandPrinted | CommandWaiting | Inner | CallEnded
 SessionEvent = Message | Rewound | Marked | ContextUsed  # A message is on disk by the time that it is an event.

@@ -107,8 +107,8 @@ class User:
     text: str
     attachments: tuple[Attachment, ...] = ()
     memories: tuple[Recalled, ...] = ()
-    origin: Literal["typed", "queued", "command", "job", "summary", "note"] = "typed"  # A note is the agent's own.
-    run: Run | None = None  # The `!command`, or the job that ended.
+    origin: Literal["typed", "queued", "command", "job", "check", "summary", "note"] = "typed"
+    run: Run | None = None  # The `!command`, the job that ended, or the check that failed.
     briefing: str | None = None  # What the agent tells the model along with it.
     mode: str | None = None  # The mode that this tells the model of.
     type: Literal["user"] = "user"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tui_agent.base.errors import AgentError
 
-CONFINED_MODES = ("auto",)
+CONFINED_MODES = ("auto", "plan")
 Heeded = (
     frozenset[str] | None
 )  # The instructions from deeper folders that a model has been sent. None to look for none.
@@ -35,15 +35,7 @@ class Tenancy:
     hide: tuple[str, ...] = ()
     has_keyboard: bool = False  # Whether there is a user to type a password.
     last_command: int = 0
-
-
-@dataclass(frozen=True, slots=True)
-class Grants:
-    """The paths that allow rules name, as they were written."""
-
-    read: tuple[str, ...] = ()
-    write: tuple[str, ...] = ()
-    edit: tuple[str, ...] = ()
+    cache_folder: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +87,10 @@ class Proposal:
     is_ordinary: bool  # An `edit:` rule could cover it.
 
 
+class Refusal(AgentError):
+    """The user, or the mode, does not let a call go ahead."""
+
+
 class Unheeded(AgentError):
     """A call would touch a folder whose instructions the model has not been sent, so nothing was done."""
 
@@ -119,7 +115,8 @@ class Order:
     timeout: float = 120
     background: bool = False
     unsandboxed: bool = False
-    must_be_confined: bool = False  # Nobody approved it, so not even a change of mode meanwhile lets it out.
+    wants: tuple[str, ...] = ()  # Grants, to be asked for first.
+    mode: str = ""  # In which it was let through. It does not start in another.
     is_bare: bool = False  # A script is given the output without the sentence about its outcome.
 
 

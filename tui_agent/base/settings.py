@@ -11,7 +11,7 @@ from tui_agent.base.storage import FOLDERS
 
 APIS = ("chat", "responses", "anthropic", "ollama")
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
-MODES = ("ask", "auto", "yolo")
+MODES = ("ask", "auto", "plan", "yolo")
 DEFAULT_TOOLS = ("bash", "read", "edit", "write", "job", "task", "remember")
 DEFAULT_LOCAL_MODEL = "ggml-org/Qwen3.5-4B-GGUF"
 
@@ -65,7 +65,10 @@ class Settings:
     mode: str = "ask"
     allow: tuple[str, ...] = ()
     hide: tuple[str, ...] = ()
-    max_iter: int = 50
+    add_dir: tuple[str, ...] = ()
+    until: str = ""
+    worktree: str | None = None  # Empty for a name that is made up.
+    max_iter: int = 200
     system: str | None = None  # The text given with --system.
     tools: tuple[str, ...] = DEFAULT_TOOLS
     custom_tools: tuple[ToolMaker, ...] = ()

@@ -22,7 +22,17 @@ VARIABLES = {
     "download_vocabulary": "AGENT_DOWNLOAD_VOCABULARY",
 }
 CHECKS = ENDPOINT | GENERAL
-UNCHECKED = ("project", "system", "bare", "custom_tools", "session", "continue_last", "resume", "is_one_shot")
+UNCHECKED = (
+    "project",
+    "worktree",
+    "system",
+    "bare",
+    "custom_tools",
+    "session",
+    "continue_last",
+    "resume",
+    "is_one_shot",
+)
 Values = dict[str, Any]
 
 
@@ -39,8 +49,7 @@ def load_settings(**options: Any) -> Settings:
 
     general = {name: value for name, value in (file | variables | given).items() if name in GENERAL}
     general.pop("endpoint", None)
-    general["allow"] = file.get("allow", ()) + given.get("allow", ())
-    general["hide"] = file.get("hide", ()) + given.get("hide", ())
+    general |= {name: file.get(name, ()) + given.get(name, ()) for name in ("allow", "hide", "add_dir")}
     if folder := os.getenv("AGENT_SESSIONS_DIR"):
         general["sessions_dir"] = Path(folder).expanduser().absolute()
     endpoint = _choose_endpoint(given, variables, file, named)

@@ -18,6 +18,12 @@ def text(value: Any) -> str:
     return value.strip()
 
 
+def command(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip() or "\0" in value:
+        raise ValueError("a command")
+    return value.strip()
+
+
 def header_text(value: Any) -> str:
     if not isinstance(value, str) or not re.fullmatch(r"[ -~]+", value.strip()):
         raise ValueError("one line of plain ASCII")
@@ -95,6 +101,8 @@ GENERAL: dict[str, Check] = {
     "mode": one_of(MODES),
     "allow": texts,
     "hide": texts,
+    "add_dir": texts,
+    "until": command,
     "max_iter": positive,
     "tools": names,
     "download_vocabulary": yes_or_no,

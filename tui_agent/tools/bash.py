@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from tui_agent.base.events import Approval, Decision
 from tui_agent.base.messages import Result
-from tui_agent.base.project import CONFINED_MODES, Order
+from tui_agent.base.project import CONFINED_MODES, Order, Refusal
 from tui_agent.tools.arguments import argument
 from tui_agent.tools.tool import Caller, Pending, Tool, ToolError
 
@@ -21,7 +21,8 @@ class ShArguments:
 class BashArguments(ShArguments):
     timeout: float = argument(120, "Seconds, default 120; then it goes on as a job", gt=0)
     background: bool = False
-    unsandboxed: bool = argument(False, "Last resort if a sandbox blocks it. Asks the user")
+    allow: tuple[str, ...] = argument((), "If sandboxed, ask for read:PATH, write:PATH or net:localhost:PORT")
+    unsandboxed: bool = argument(False, "Last resort if the sandbox blocks it")
 
 
 A = TypeVar("A", bound=ShArguments)
@@ -33,33 +34,46 @@ class ShellTool(Tool[A]):
         self._has_job_tool = has_job_tool
 
     async def start(self, arguments: A, call_id: str) -> Result | Pending:
-        caller = self.caller
-        order = Order(token_limit=caller.token_limit, call_id=call_id, is_bare=caller.is_script, **vars(arguments))
+        caller, given = self.caller, dict(vars(arguments))
+        order = Order(
+            token_limit=caller.token_limit,
+            call_id=call_id,
+            is_bare=caller.is_script,
+            wants=given.pop("allow", ()),
+            **given,
+        )
         if "\0" in order.command:
             raise ToolError("A command cannot hold a NUL character. Write it as an escape, such as printf '\\0'.")
-
-        def is_harmless() -> bool:
-            from tui_agent.tools.approval.bash_syntax import only_looks
-
-            return only_looks(order.command)
-
-        async def run(decision: Decision) -> Result:
-            edited = replace(order, command=decision.edited or order.command)
-            result = await caller.heeding(
-                partial(caller.workspace.run, edited, caller.emit, caller.reports.append), is_harmless
-            )
-            change = f"The user edited the command. This ran instead: {decision.edited}\n" if decision.edited else ""
-            return replace(result, text=change + result.text + self._advice(result))
-
+        if caller.workspace.mode in CONFINED_MODES and not order.unsandboxed:
+            return await self._run(order)
         if caller.workspace.mode == "ask":  # Or the user would be asked twice.
-            await caller.heeding(partial(caller.workspace.check_heeded, order.command), is_harmless)
-        how = " in the background" if order.background else ""
-        if caller.workspace.mode not in CONFINED_MODES:
-            return Pending(Approval(f"Run this command{how}?", order.command, "command"), run)
+            await caller.heeding(partial(caller.workspace.check_heeded, order.command), partial(_only_looks, order))
+        return self._once_approved(order)
+
+    def _once_approved(self, order: Order) -> Pending:
+        workspace, how = self.caller.workspace, " in the background" if order.background else ""
+        if order.unsandboxed and workspace.mode == "plan":
+            raise Refusal("Not run: in plan mode nothing leaves the sandbox.")
+        order = replace(order, unsandboxed=order.unsandboxed and workspace.mode == "auto")
+
+        async def run(decision: Decision) -> Result | Pending:
+            if (decision.takes_auto and workspace.mode != "auto") or (order.unsandboxed and workspace.mode == "plan"):
+                return self._once_approved(order)  # It was approved for a sandbox that there is not, or the reverse.
+            result = await self._run(replace(order, command=decision.edited or order.command))
+            change = f"The user edited the command. This ran instead: {decision.edited}\n" if decision.edited else ""
+            return replace(result, text=change + result.text)
+
         if order.unsandboxed:
             return Pending(Approval(f"Run this{how} outside the sandbox?", order.command, "unsandboxed"), run)
-        order = replace(order, must_be_confined=True)
-        return await run(Decision(True))
+        return Pending(Approval(f"Run this command{how}?", order.command, "command"), run)
+
+    async def _run(self, order: Order) -> Result:
+        caller, order = self.caller, replace(order, mode=self.caller.workspace.mode)
+        run = partial(caller.workspace.run, order, caller.emit, caller.reports.append, ask=caller.ask_for_grant(order))
+        result = await caller.heeding(run, partial(_only_looks, order))
+        if (job := result.run) and job.is_live and job.exit_code is None and not (order.background or job.is_waiting):
+            caller.awaited.add(job.number)
+        return replace(result, text=result.text + self._advice(result))
 
     def _advice(self, result: Result) -> str:
         if not result.run or not result.run.is_live or self._has_job_tool:
@@ -81,3 +95,9 @@ class Sh(ShellTool[ShArguments]):
     description = "Run a shell command."
     arguments = ShArguments
     freeform = "command"
+
+
+def _only_looks(order: Order) -> bool:
+    from tui_agent.tools.approval.bash_syntax import only_looks
+
+    return only_looks(order.command)

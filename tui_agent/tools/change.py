@@ -53,7 +53,10 @@ class EditTool(FileChange[EditArguments]):
     async def start(self, arguments: EditArguments, call_id: str) -> Result | Pending:
         if arguments.old == arguments.new:
             raise ToolError("`old` and `new` are the same, so there is nothing to change.")
-        return await self._change(Edit(arguments.path, arguments.new, arguments.old, arguments.all))
+        return await self._change(self.edit_in(arguments))
+
+    def edit_in(self, arguments: EditArguments) -> Edit:
+        return Edit(arguments.path, arguments.new, arguments.old, arguments.all)
 
 
 class Write(FileChange[WriteArguments]):
@@ -62,4 +65,7 @@ class Write(FileChange[WriteArguments]):
     arguments = WriteArguments
 
     async def start(self, arguments: WriteArguments, call_id: str) -> Result | Pending:
-        return await self._change(Edit(arguments.path, arguments.content))
+        return await self._change(self.edit_in(arguments))
+
+    def edit_in(self, arguments: WriteArguments) -> Edit:
+        return Edit(arguments.path, arguments.content)

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Approval, Decision, Emit
 from tui_agent.base.messages import Attachment, Json, Result, ToolSpec, User
-from tui_agent.base.project import Heeded, Unheeded
+from tui_agent.base.project import Edit, Heeded, Order, Unheeded
 from tui_agent.base.tokens import cut_short
 from tui_agent.tools.arguments import checked, schema_of
 from tui_agent.tools.understanding import Understood, arguments_meant
@@ -16,6 +16,7 @@ from tui_agent.workspace.workspace import Workspace
 
 SCRIPT_TOKENS = 1_250_000  # Enough for a file of 10 MB.
 RESULT_TOKENS, ASKED_FOR_TOKENS = 16_000, 50_000
+GRANT_VERBS = {"net": "reach", "write": "change"}
 T = TypeVar("T")
 
 
@@ -26,11 +27,13 @@ class Caller:
     workspace: Workspace
     emit: Emit
     window: Callable[[], int]  # In tokens.
+    decide: Callable[[Approval, Emit], Awaitable[Decision]]
     name: str = ""  # For its approvals. The main agent needs none.
     is_script: bool = False  # A script is given data whole and bare, or an error.
     seen: dict[str, str] = field(default_factory=dict)  # Each file's fingerprint as it last read or wrote it.
     reports: list[User] = field(default_factory=list)  # What it is yet to be told, such as the end of a job.
     heeded: set[str] = field(default_factory=set)  # The instructions from deeper folders that it can see.
+    awaited: set[int] = field(default_factory=set)  # The jobs whose end it is waiting for.
     is_bare: bool = False  # It is sent no instructions.
 
     @property
@@ -43,10 +46,28 @@ class Caller:
         """For a result whose size the model has named."""
         return max(self.token_limit, min(self.window() // 4, ASKED_FOR_TOKENS))
 
+    @property
+    def heeded_now(self) -> Heeded:
+        return None if self.is_bare else frozenset(self.heeded)
+
+    async def ask(self, request: Approval, call_id: str) -> Decision:
+        return await self.decide(replace(request, call_id=call_id, asker=self.name), self.emit)
+
+    def ask_for_grant(self, order: Order) -> Callable[[str], Awaitable[Decision]]:
+        def ask(rule: str) -> Awaitable[Decision]:
+            kind, _, target = rule.partition(":")
+            what = "change git's history" if target == ".git" else f"{GRANT_VERBS.get(kind, kind)} {target}"
+            request = Approval(
+                f"Let this command {what}?", order.command, "grant", rule=rule, path=target * (kind != "net")
+            )
+            return self.ask(request, order.call_id)
+
+        return ask
+
     async def heeding(self, work: Callable[[Heeded], Awaitable[T]], only_looks: Callable[[], bool] = bool) -> T:
         """The instructions of the folders that `work` touches follow its result. A change waits until they are read."""
         try:
-            return await work(None if self.is_bare else frozenset(self.heeded))
+            return await work(self.heeded_now)
         except Unheeded as unheeded:
             on_their_way = {file.path for report in self.reports for file in report.attachments}
             for one in (one for one in unheeded.documents if one.path not in on_their_way):
@@ -85,6 +106,10 @@ class Tool(ABC, Generic[A]):
     @abstractmethod
     async def start(self, arguments: A, call_id: str) -> Result | Pending:
         """Goes as far as it may without approval."""
+
+    def edit_in(self, arguments: A) -> Edit | None:
+        """For a tool whose calls are approved together with their neighbours."""
+        return None
 
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, self.description, schema_of(self.arguments), self.freeform)

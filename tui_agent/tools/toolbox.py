@@ -1,6 +1,7 @@
 """The one path of every call: validate, approve, run."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import groupby
@@ -12,8 +13,9 @@ from tui_agent.base.errors import AgentError
 from tui_agent.base.events import CallEnded, CallStarted
 from tui_agent.base.messages import Call, Interrupted, Reply, Result, ToolSpec
 from tui_agent.base.pacing import uninterrupted
+from tui_agent.base.project import Edit, Refusal
 from tui_agent.base.text import well_formed
-from tui_agent.tools.approval.gate import Gate
+from tui_agent.tools.approval.batch import Batch
 from tui_agent.tools.tool import Caller, Pending, Tool, ToolError
 from tui_agent.tools.understanding import tool_meant
 
@@ -23,9 +25,11 @@ UNFINISHED = "This call was interrupted before it finished. It may have done som
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[Tool[Any]], gate: Gate, caller: Caller) -> None:
+    def __init__(self, tools: Iterable[Tool[Any]], caller: Caller) -> None:
         self.tools = {tool.name: tool for tool in tools}
-        self._gate, self._caller = gate, caller
+        self._caller = caller
+        self._calls: tuple[Call, ...] = ()
+        self._batch = Batch(caller, lambda request: caller.ask(request, request.call_id))
         self._outcomes: dict[str, Result] = {}  # Of the last reply's calls, as far as each has got.
 
     def specs(self) -> list[ToolSpec]:
@@ -34,6 +38,8 @@ class Toolbox:
     async def run(self, reply: Reply, on_result: Callable[[Result], None]) -> None:
         """Gives the results in the order of the calls. If it stops short, `outcome_of` has the rest."""
         self._outcomes = {call.id: Result(CUT_OFF, "failed") for call in reply.calls if reply.ending == "cut"}
+        self._calls = reply.calls
+        self._batch.forget()
         for _, group in groupby(reply.calls, lambda call: self._is_concurrent(call) or call.id):
             tasks = {call: asyncio.create_task(self._carry_out(call)) for call in group}
             try:
@@ -55,7 +61,9 @@ class Toolbox:
         try:
             self._outcomes[call.id] = await self._result_of(call)
         except AgentError as error:
-            self._outcomes[call.id] = Result(well_formed(str(error)), "failed")
+            self._outcomes[call.id] = Result(
+                well_formed(str(error)), "declined" if isinstance(error, Refusal) else "failed"
+            )
         except Interrupted as interruption:
             assert isinstance(interruption.partial, Result)
             self._outcomes[call.id] = interruption.partial
@@ -71,12 +79,22 @@ class Toolbox:
         step = await tool.start(arguments, call.id)
         while isinstance(step, Pending):
             del self._outcomes[call.id]
-            request = replace(step.approval, call_id=call.id, asker=self._caller.name)
-            if not (decision := await self._gate.decide(request, self._caller.emit)).approved:
+            request = replace(step.approval, call_id=call.id)
+            edits = self._edits_from(call) if request.kind == "change" else {}
+            if not (decision := await self._batch.decide(request, edits)).approved:
                 return Result(f"The user declined this call, so it did not run. {decision.reason}".strip(), "declined")
             self._outcomes[call.id] = under_way
             step = await step.proceed(decision)
         return replace(step, text=f"{step.text}\n{remark}") if remark else step
+
+    def _edits_from(self, first: Call) -> dict[str, Edit]:
+        """The reply's edits from this one on. Those after a command are foreseen as if it changed nothing."""
+        edits = {}
+        for call in self._calls[self._calls.index(first) :]:
+            with contextlib.suppress(AgentError):
+                if (tool := self._tool_for(call)) and (edit := tool.edit_in(_validate(tool, call)[0])):
+                    edits[call.id] = edit
+        return edits
 
     def _tool_for(self, call: Call) -> Tool[Any] | None:
         return self.tools.get(tool_meant(call.name, self.tools))

@@ -54,6 +54,8 @@ def arguments_meant(given: Mapping[str, Any], names: Collection[str]) -> Underst
             meant[ours] = value
     if "command" in names:
         _as_one_command(meant)
+        if isinstance(meant.get("allow"), str):
+            meant["allow"] = [meant["allow"]]
     for name in (name for name in WAITS if name in names):
         if re.fullmatch(r"\d{4,15}(\.\d*)?", str(meant.get(name))) and float(meant[name]) > LONGEST_WAIT:
             meant[name] = min(float(meant[name]) / 1000, LONGEST_WAIT)

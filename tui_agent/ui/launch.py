@@ -45,6 +45,8 @@ async def _run(settings: Settings, first_message: str) -> int:
         raise error
     if app.crash:
         print(crash_report(app.crash), file=sys.stderr)
+    if app.controller.is_loaded and app.controller.agent.farewell:
+        print(app.controller.agent.farewell, file=sys.stderr)
     if app.controller.is_loaded and app.controller.agent.messages:
         print(f"Resume with: tui-agent {shlex.join(app.controller.agent.options_to_resume())}", file=sys.stderr)
     return app.return_code or 0

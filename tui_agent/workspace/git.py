@@ -112,9 +112,14 @@ class Repository:
         """For git commands that change nothing. Empty if git cannot answer."""
         return self.ask_together(arguments, inside=inside or self.top)[0]
 
-    def ask_together(self, *questions: tuple[str, ...], inside: Path, patience: float = PATIENCE) -> list[bytes]:
+    def ask_together(
+        self, *questions: tuple[str, ...], inside: Path, patience: float = PATIENCE, index: bytes | None = None
+    ) -> list[bytes]:
         answers = [b""] * len(questions)
         with contextlib.suppress(AgentError, OSError), self._stand_in() as folder:
+            if index is not None:
+                (folder / "index").unlink(missing_ok=True)
+                (folder / "index").write_bytes(index)
             for place, git in enumerate([start_git(folder, self.top, "-C", str(inside), *one) for one in questions]):
                 with contextlib.suppress(AgentError):
                     answers[place] = finish_git(git, patience=patience)

@@ -40,7 +40,8 @@ def picture(policy: Policy) -> str:
         repository = None
     git, ignored = _git_state(repository, policy.project) if repository else ([], set())
     rows = list(_folders(policy, ignored))
-    lines = [*(rows or ["No files yet."]), *git, *_toolchains(" ".join(rows), policy.project)]
+    added = [f"Also part of the project: {folder}" for folder in policy.added]
+    lines = [*(rows or ["No files yet."]), *git, *added, *_toolchains(" ".join(rows), policy.project)]
     return well_formed("\n".join(["<project>", *lines, "</project>"]))
 
 

@@ -1,15 +1,17 @@
 """What the model may read and write unasked. The sandbox, the file tools and the allow rules all ask here."""
 
+import contextlib
 import fnmatch
 import glob
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
 from tui_agent.base import programs
-from tui_agent.base.project import Grants, Tenancy
+from tui_agent.base.grants import Grants, Host
+from tui_agent.base.project import Tenancy
 from tui_agent.workspace import installation, mentions, secrets
 from tui_agent.workspace.files.disk import read_small, real
 from tui_agent.workspace.git import Repository
@@ -37,25 +39,67 @@ class Policy:
         self.hides_more = bool(tenancy.hide)
         self.first_paths: dict[str, str] = {}  # Where a secret was before a confined command moved its folder.
         self._fixtures: dict[tuple[Path, int], bool] = {}
+        self.covered: list[Path] = []  # Every folder that has been open to change, and so to undo.
+        self.on_change: Callable[[], None] = lambda: None
         self.grant(Grants())
         programs.distrust(self.project)
 
     def grant(self, grants: Grants) -> None:
         self.grants = grants
         self.writes: list[Path] = []
+        self.added: list[Path] = []
+        histories = [name for name in grants.write if os.path.basename(name.rstrip("/")) == ".git"]
+        for name in grants.dir:
+            self.added += self._granted(name)
         for name in grants.write:
-            self.writes += self._granted(name)
+            self.writes += [path for path in self._granted(name) if not _is_gits(path)]
         self.reads = [path for name in grants.read for path in self._granted(name)]
         self._edits = [self.project / name for name in grants.edit]
-        for folder in self.writes:
+        self._histories = list(dict.fromkeys(filter(None, map(self._repository_of, histories))))
+        for folder in (one for one in (*self.writes, *self.added) if one not in self.covered):
             programs.distrust(folder)
+            self.covered.append(folder)
+        self.on_change()
+
+    @contextlib.contextmanager
+    def lending(self, rules: list[str]) -> Iterator[None]:
+        kept = self.grants
+        if (lent := kept.plus(rules)) != kept:
+            self.grant(lent)
+        try:
+            yield
+        finally:
+            if self.grants == lent != kept:
+                self.grant(kept)
+
+    def is_granted(self, rule: str) -> bool:
+        kind, _, name = rule.partition(":")
+        if kind == "net":
+            return any(one.covers(host) for one in self.grants.hosts if (host := Host.parse(name)))
+        if kind == "write" and os.path.basename(name) == ".git":
+            self.grant(self.grants)  # The repository may be new.
+            return self._repository_of(name) in self._histories
+        places = [self.project, *self.added, *self.writes] + [self.top, *self.reads] * (kind == "read")
+        return _is_within(path := self.resolve(name), places) and not self.is_secret(path)
+
+    @property
+    def histories(self) -> list[Repository]:
+        """The repositories in which a confined command may commit."""
+        return [] if self.mode == "plan" else self._histories
+
+    @property
+    def open_folders(self) -> list[Path]:
+        return [self.top, *self.added, *self.reads, *self.writes]
+
+    def resolve(self, name: str) -> Path:
+        return real(self.project / os.path.expanduser(name))
 
     def is_secret(self, path: Path, named: Path | None = None) -> bool:
         """A grant uncovers a secret by naming it, never by naming a folder around it.
 
         `named` is the path before its links were resolved. What `.env` links to is secret, whatever it is called.
         """
-        opened = (self.project, *self.readable, *self.reads, *self.writes)
+        opened = (self.project, *self.readable, *self.reads, *self.writes, *self.added)
         for place in (path, *path.parents):
             if place in opened:
                 if place == path:
@@ -80,13 +124,13 @@ class Policy:
         if sandbox:
             is_open = permission_in(sandbox, path) != "hidden" and path.parts[1:2] != ("proc",)
         else:
-            is_open = _is_within(path, [self.project, *self.readable, *self.reads, *self.writes])
+            is_open = _is_within(path, [*self.open_folders, *self.readable])
         return is_open and not self.is_secret(path, named)
 
     def may_write(self, path: Path, named: Path, sandbox: Zones) -> bool:
         if self.mode == "yolo":
             return True
-        is_open = permission_in(sandbox, path) == "write" or _is_within(path, [*self._edits, *self.writes])
+        is_open = permission_in(sandbox, path) == "write" if sandbox else _is_within(path, [*self._edits, *self.writes])
         return is_open and not self.is_secret(path, named) and not self._is_run_later(path)
 
     def is_ordinary(self, path: Path) -> bool:
@@ -112,7 +156,7 @@ class Policy:
         """What a sandbox is to be like, but for what has to be looked for in the project."""
         hidden = (real(Path(path)) for pattern in self._hidden_elsewhere for path in glob.glob(pattern))
         zones: Zones = dict.fromkeys((*self._stores, *hidden), "hidden")
-        zones |= dict.fromkeys((self.project, *self.writes), "write")
+        zones |= dict.fromkeys((self.project, *self.writes, *self.added), "read" if self.mode == "plan" else "write")
         for folder in (self.top, *([self._repository.common] if self._repository else []), *self.readable, *self.reads):
             if permission_in(zones, folder) != "write":
                 zones[folder] = "read"
@@ -129,11 +173,17 @@ class Policy:
     def _granted(self, name: str) -> list[Path]:
         """Nothing for a link that leads out of a folder where a model could have made it."""
         named = Path(os.path.normpath(self.project / os.path.expanduser(name)))
-        path, around = real(named), filter(named.is_relative_to, (self.project, *self.writes))
+        path, around = real(named), filter(named.is_relative_to, (self.project, *self.writes, *self.added))
         return [path] if all(map(path.is_relative_to, around)) else []
 
+    def _repository_of(self, name: str) -> Repository | None:
+        """`.git` is the project's, even where that is in a folder above it or belongs to a worktree."""
+        folders = self._granted(os.path.dirname(name.rstrip("/")) or ".")
+        repository = Repository.around(folders[0]) if folders else None
+        return repository if repository and not Path.home().resolve().is_relative_to(repository.top) else None
+
     def _is_secret_file(self, path: Path) -> bool:
-        if path.name == "config" and _is_gits(path):
+        if secrets.is_settings_file(path):
             return secrets.without_logins(settings := read_small(path)) != settings
         if secrets.PROCESS_FILE.fullmatch(str(path)):
             return True

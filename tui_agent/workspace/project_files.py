@@ -1,13 +1,14 @@
 """The project's files as the model and the user reach them, under the policy. Every call here blocks."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tui_agent.base.errors import AgentError, reason
 from tui_agent.base.events import Notice
 from tui_agent.base.messages import Attachment, Result
-from tui_agent.base.project import Edit, FileError, Guarded, Proposal, Reading
+from tui_agent.base.project import Edit, FileError, Guarded, Proposal, Reading, Refusal
 from tui_agent.base.text import byte_size, well_formed
 from tui_agent.workspace.files import edits, listing, near_names
 from tui_agent.workspace.files.diffs import unified
@@ -45,14 +46,18 @@ class ProjectFiles:
         except OSError as error:
             raise FileError(f"Cannot read {reading.name}: {reason(error)}.") from None
 
-    def draft(self, edit: Edit, seen: dict[str, str], approved: str) -> Draft | Guarded:
+    def draft(
+        self, edit: Edit, seen: dict[str, str], approved: str, pending: Mapping[Path, bytes] = {}
+    ) -> Draft | Guarded:
         """Whether an edit fits says something of the file, so that waits until the file may be read."""
+        if self._policy.mode == "plan":
+            raise Refusal("Not run: in plan mode no file can be changed. Put the change in your plan.")
         path, named = self._locate(edit.name)
         key, label = well_formed(str(path)), well_formed(self._policy.label(path))
         is_known = key in seen or key == approved or (edit.old is None and not os.path.lexists(path))
         if not is_known and not self._may_read(path, named):
             return self._guarded(path, named)
-        before = _current(path, label)
+        before = pending[path] if path in pending else _current(path, label)
         if before is not None and seen.get(key) not in (None, fingerprint(before)):
             raise FileError(f"{label} has changed since you read it, so it was left alone. Read it again.")
         if before is None and edit.old is not None:
@@ -60,6 +65,26 @@ class ProjectFiles:
         after, summary = _edited(before or b"", edit)
         result = Result(summary, diff=unified(label, before, after), seen={key: fingerprint(after)})
         return Draft(path, before, after, result, self._policy.may_write(path, named, self._zones))
+
+    def rehearse(
+        self, changes: list[Edit | None], seen: dict[str, str]
+    ) -> tuple[list[Proposal | None], list[Proposal]]:
+        """What each would propose once those before it were made, and what they would come to for each file."""
+        steps: list[Proposal | None] = []
+        wholes: dict[Path, Draft] = {}
+        for change in changes:
+            try:
+                draft = change and self.draft(change, seen, "", {path: one.after for path, one in wholes.items()})
+            except FileError:
+                draft = None
+            if isinstance(draft, Draft) and not draft.is_free:
+                seen = seen | (draft.result.seen or {})
+                wholes[draft.path] = replace(draft, before=wholes.get(draft.path, draft).before)
+                steps.append(self.proposal(draft))
+            else:
+                steps.append(None)
+        files = [(self.proposal(one), one) for one in wholes.values()]
+        return steps, [replace(file, diff=unified(file.label, one.before, one.after)) for file, one in files]
 
     def proposal(self, draft: Draft) -> Proposal:
         path, before = draft.path, None if draft.before is None else fingerprint(draft.before)

@@ -12,6 +12,18 @@ CREDENTIAL_STORES = (
     ".local/share/keyrings .pki .mozilla .config/google-chrome .config/chromium .bash_history .zsh_history "
     ".claude.json .claude/.credentials.json .codex .gemini .pi .local/share/opencode Library/Keychains Library/Cookies"
 )
+# Tools need these, so a sandbox shows them without the logins that they may hold.
+SETTINGS_FILES = (
+    ".gitconfig",
+    ".config/git/config",
+    ".npmrc",
+    ".config/pip/pip.conf",
+    ".pip/pip.conf",
+    "Library/Application Support/pip/pip.conf",
+    ".config/uv/uv.toml",
+    ".cargo/config.toml",
+    ".config/go/env",
+)
 SYSTEM_STORES = ("/etc/shadow", "/etc/gshadow", "/etc/ssl/private", "/etc/ssh")
 
 _KEYS = r".+\.(pem|key|p12|pfx|ppk|jks|keystore)|id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*"
@@ -26,12 +38,18 @@ _VARIABLE = re.compile(r"KEY|TOKEN(?!IZER|_CACHE)|SECRET|PASS|CREDENTIAL|AUTH(?!
 _URL_WITH_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]*@")
 # A login in a web address, or a line of git's, npm's or pip's settings that holds one.
 _LOGIN = re.compile(
-    rb"(?<=http://)[^/\s]+@|(?<=https://)[^/\s]+@|^.*(extraheader|_auth|password|token)\w*\s*=.*", re.I | re.M
+    rb"(?<=http://)[^/\s]+@|(?<=https://)[^/\s]+@|^.*(extraheader|_auth|pass(word)?|token|secret)\w*\s*=.*", re.I | re.M
 )
+_SETTINGS_ENDINGS = tuple(f"/{name}" for name in SETTINGS_FILES if name != ".npmrc")
 
 
 def credential_stores() -> list[Path]:
     return [*(Path.home() / name for name in CREDENTIAL_STORES.split()), *map(Path, SYSTEM_STORES)]
+
+
+def is_settings_file(path: Path) -> bool:
+    is_gits = (path.name == "config" and ".git" in map(str.casefold, path.parts)) or "gitconfig" in path.name
+    return is_gits or str(path).endswith(_SETTINGS_ENDINGS)
 
 
 def is_secret_variable(name: str, value: str) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import os
 import shlex
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from tui_agent.base import programs
@@ -18,11 +19,14 @@ from tui_agent.workspace.commands.command import Command
 from tui_agent.workspace.commands.job import Job
 from tui_agent.workspace.commands.spawner import Spawner
 from tui_agent.workspace.commands.terminal import Launch
+from tui_agent.workspace.network import listening
 from tui_agent.workspace.sandbox.boundary import Sandbox
 
 BACKGROUND_GLIMPSE = 0.5  # Long enough to see a server fail to start.
 ARGUMENT_LIMIT = 100_000  # Linux refuses one argument over 128 kB.
-REPORT_TOKENS = 1000
+REPORT_TOKENS = 2000
+LONGEST_WAIT = 3600  # Seconds for a job that the model waits for.
+SERVERS_REST, BUSY = 2, 0.1  # Seconds. A server is a job that listens, and in the first works for less than the second.
 PAGERS = ("PAGER", "GIT_PAGER", "MANPAGER", "SYSTEMD_PAGER", "GH_PAGER", "AWS_PAGER", "BAT_PAGER", "PSQL_PAGER")
 EDITORS = ("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR")
 UNATTENDED = dict.fromkeys(PAGERS, "cat") | dict.fromkeys(EDITORS, "true") | {"LESS": "-F", "TERM": "xterm-256color"}
@@ -34,7 +38,7 @@ class Shell:
         self._project, self._log_folder, self._has_keyboard = project, log_folder, tenancy.has_keyboard
         self._last_number = tenancy.last_command
         self._jobs: dict[int, Job] = {}  # Those that are live, or ever were in the background.
-        self._reports: set[asyncio.Task[None]] = set()
+        self._reports: dict[asyncio.Task[None], Command] = {}
         self._spawner: Spawner | None = None
         self._unpruned_bytes = 0
         self.environment = dict(os.environ) | UNATTENDED
@@ -58,6 +62,7 @@ class Shell:
                 self._last_number, order.command, str(log), is_confined=not order.unsandboxed if sandbox else None
             )
             launch = await self._launch(order.command, log, None if order.unsandboxed else sandbox)
+            launch = replace(launch, environment={**launch.environment, listening.MARKER: self._name_of(run.number)})
             command = Command(run, launch, order.call_id, emit, self._count_output)
         except (OSError, ValueError) as error:
             path = str(getattr(error, "filename", ""))
@@ -76,8 +81,8 @@ class Shell:
             if job.is_end_told:
                 del self._jobs[job.command.run.number]
             else:
-                self._reports.add(task := asyncio.create_task(_report_end(job, order.token_limit, report)))
-                task.add_done_callback(self._reports.discard)
+                self._reports[task := asyncio.create_task(_report_end(job, order.token_limit, report))] = job.command
+                task.add_done_callback(self._reports.pop)
 
     async def visit(self, visit: Visit) -> Result:
         if not (job := self._jobs.get(visit.number)):
@@ -90,6 +95,23 @@ class Shell:
         if visit.stop:
             job.command.stop("as asked")
         return await job.watch(visit.wait, visit.token_limit)
+
+    async def wait_for_one_of(self, numbers: list[int]) -> None:
+        """Until one has ended and been reported. Servers never end, so it gives up once only those are left."""
+        waiting = {number: job.command.finished for number in numbers if (job := self._jobs.get(number))}
+        before: dict[int, listening.Activity] = {}
+        for _ in range(LONGEST_WAIT // SERVERS_REST):
+            now = {number: await asyncio.to_thread(listening.activity_of, self._name_of(number)) for number in waiting}
+            resting = [
+                n for n, old in before.items() if old.ports & now[n].ports and now[n].seconds - old.seconds < BUSY
+            ]
+            if len(resting) == len(waiting):
+                return
+            if ended := (await asyncio.wait(waiting.values(), timeout=SERVERS_REST, return_when="FIRST_COMPLETED"))[0]:
+                reports = [task for task, command in self._reports.items() if command.finished in ended]
+                await asyncio.shield(asyncio.gather(*reports))
+                return
+            before = now
 
     async def close(self) -> None:
         for command in self._live():
@@ -116,6 +138,9 @@ class Shell:
                 self._spawner.close()
             self._spawner = Spawner()
         return Launch([bash, "-c", text], self._project, self.environment, self._spawner)
+
+    def _name_of(self, number: int) -> str:
+        return f"{self._log_folder.name}-{number}"
 
     def _live(self) -> list[Command]:
         return [job.command for job in self._jobs.values() if job.command.is_live]

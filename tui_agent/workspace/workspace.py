@@ -1,6 +1,7 @@
 """The one door to the project. It trades in plain data and job numbers, so that it could be on another machine."""
 
 import asyncio
+import contextlib
 import os
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -8,7 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tui_agent.base.changes import Checkpoint, Choice, FileDiff, Preview, Restored
+from tui_agent.base.errors import AgentError, UsageError
 from tui_agent.base.events import Emit, Notice
+from tui_agent.base.grants import Grants
 from tui_agent.base.messages import Attachment, Interrupted, Result, Run, User
 from tui_agent.base.pacing import uninterrupted
 from tui_agent.base.project import (
@@ -16,30 +19,52 @@ from tui_agent.base.project import (
     Document,
     Edit,
     FileError,
-    Grants,
     Guarded,
     Heeded,
     Order,
     Project,
     Proposal,
     Reading,
+    Refusal,
     Tenancy,
     Unheeded,
     Visit,
 )
 from tui_agent.base.text import well_formed
 from tui_agent.workspace import mentions
+from tui_agent.workspace.files.disk import fingerprint
 from tui_agent.workspace.git import Repository
+from tui_agent.workspace.guest import Ask
 from tui_agent.workspace.instruction_files import InstructionFiles
 from tui_agent.workspace.picture import picture
 from tui_agent.workspace.policy import Policy
 from tui_agent.workspace.project_files import Draft, ProjectFiles
-from tui_agent.workspace.sandbox.boundary import Sandbox
 from tui_agent.workspace.shell import Shell
 from tui_agent.workspace.undo.tracker import Tracker
 
 if TYPE_CHECKING:
+    from tui_agent.workspace.sandbox.confinement import Confinement
     from tui_agent.workspace.undo.archive import Archive
+    from tui_agent.workspace.worktree import Worktree
+
+
+class Machine:
+    """What comes before a session's workspace, and outlasts it."""
+
+    _worktree: "Worktree | None" = None
+
+    async def settle(self, folder: str, worktree: str | None) -> tuple[str, str]:
+        """Returns the project's folder, and the name of its worktree if one was asked for."""
+        if worktree is None:
+            return folder, ""
+        from tui_agent.workspace.worktree import Worktree
+
+        self._worktree = await uninterrupted(asyncio.to_thread(Worktree, Path(folder), worktree))
+        return str(self._worktree.project), self._worktree.name
+
+    async def leave(self) -> str:
+        """Returns what the user should know."""
+        return well_formed(await asyncio.to_thread(self._worktree.leave)) if self._worktree else ""
 
 
 class Workspace:
@@ -51,7 +76,10 @@ class Workspace:
         self._instructions = InstructionFiles(policy)
         self._shell = Shell(policy.project, logs, tenancy)
         self._tracker = Tracker(policy, self._state_folder, tenancy.journal_name, self._shell.environment, emit)
-        self._proven: Sandbox | None = None  # Kept across changes of mode, as jobs may be running in it.
+        self._caches, self._emit = Path(tenancy.cache_folder or tenancy.state_folder, "sandbox"), emit
+        self._confinement: Confinement | None = None  # Kept across changes of mode, as jobs may be running in it.
+        self._scanned_folders = 0  # Of those that have been open to change.
+        self._job_modes: dict[int, str] = {}
         self._outside_work: list[Callable[[], None]] = []
         self._changing_mode = asyncio.Lock()
         self.project = _describe(policy.project)
@@ -60,9 +88,9 @@ class Workspace:
         try:
             await self._shell.close()
         finally:
-            if self._proven:
-                self._proven.close()
-                self._proven = None
+            if self._confinement:
+                await self._confinement.close()
+                self._confinement = None
             await self._tracker.close()
 
     # What is allowed.
@@ -74,17 +102,29 @@ class Workspace:
     async def set_mode(self, mode: str) -> None:
         """A mode that needs the sandbox is refused unless that is seen to work."""
         async with self._changing_mode:
-            if mode in CONFINED_MODES and not self._proven:
+            if mode in CONFINED_MODES and not self._confinement:
+                from tui_agent.workspace.sandbox.confinement import Confinement
                 from tui_agent.workspace.sandbox.proof import proven_sandbox
 
-                self._proven = await proven_sandbox(self._policy, self._state_folder)
-            self._policy.mode, self._files.sandbox = mode, self._proven if mode in CONFINED_MODES else None
+                caches = self._caches / fingerprint(self.project.identity.encode())
+                self._confinement = Confinement(
+                    await proven_sandbox(self._policy, self._state_folder, caches), self._emit
+                )
+            self._policy.mode = mode
+            self._policy.on_change()
+            self._files.sandbox = self._confinement.sandbox if self._confinement and mode in CONFINED_MODES else None
 
     async def grant(self, grants: Grants) -> None:
         if grants != self._policy.grants:
             self._policy.grant(grants)
-            if self._proven:
-                self._proven.follow_policy()
+
+    async def rule_for_folder(self, name: str) -> str:
+        """The one that makes it count as part of the project."""
+        if not os.path.isdir(folder := self._policy.resolve(name)):
+            raise UsageError(well_formed(f"Cannot add {folder}: it is not a folder."))
+        if Path.home().resolve().is_relative_to(folder):
+            raise UsageError(well_formed(f"Cannot add {folder}: it holds your whole home folder. Name one inside it."))
+        return well_formed(f"dir:{folder}")
 
     async def withhold(self, key: str) -> None:
         """Keeps it from commands, whichever variable it came in."""
@@ -95,19 +135,39 @@ class Workspace:
 
     # Commands.
 
-    async def run(self, order: Order, emit: Emit, report: Callable[[User], None], heeded: Heeded = None) -> Result:
-        """`report` hears of the command's end if it goes on as a job."""
+    async def run(
+        self, order: Order, emit: Emit, report: Callable[[User], None], heeded: Heeded = None, ask: Ask | None = None
+    ) -> Result:
+        """`report` hears of the command's end if it goes on as a job. `ask` is for the grants that it needs."""
         await self.check_heeded(order.command, heeded)
-        sandbox = self._proven if order.must_be_confined else self._files.sandbox if order.call_id else None
-        leave = await self._tracker.enter(order.command, may_leave_project=not sandbox or order.unsandboxed)
-        try:
-            job = await self._shell.start(order, sandbox, emit)
+        mode, confinement, guest = order.mode or self.mode, self._confinement, None
+        if confinement and self._files.sandbox and ask and not order.unsandboxed:
+            guest = await confinement.guest_for(order, ask, self._shell.environment)
+        with contextlib.ExitStack() as running:
+            async with confinement.admitting(guest) if confinement and guest else contextlib.nullcontext():
+                running.callback(await self._before_command(order.command, may_leave_project=not guest))
+                if self.mode != mode and ask:
+                    raise AgentError(f"Not run: the mode has just changed to {self.mode}. Call it again.")
+                job = await self._shell.start(order, self._files.sandbox if ask else None, emit)
+            attending = confinement and guest and confinement.attend(guest, job.command)
             result = await self._shell.follow(job, order, report)
             if job.command.is_live:
+                self._job_modes[job.command.run.number] = mode
                 self._tracker.follow_job(order.command, job.command.finished)
-            return result
-        finally:
-            leave()
+            elif attending:
+                await uninterrupted(attending)
+        return await confinement.explained(result, guest) if confinement and guest else result
+
+    async def wait_for_one_of(self, jobs: list[int]) -> None:
+        await self._shell.wait_for_one_of(jobs)
+
+    async def publish(self, port: int) -> int:
+        """Lets this machine reach a server in the sandbox, on the port that is returned."""
+        return self._confinement.sandbox.doors.publish(port) if self._confinement else port
+
+    def withdraw_questions(self) -> None:
+        if self._confinement:
+            self._confinement.withdraw_questions()
 
     async def check_heeded(self, command: str, heeded: Heeded) -> None:
         """Raises `Unheeded`, as every call does that takes `heeded`."""
@@ -119,7 +179,10 @@ class Workspace:
         command = self._shell.command(visit.number)
         if not visit.keys or not command or not command.is_live or command.wants_secret:
             return None
-        return None if command.run.is_confined and self._files.sandbox else command.run
+        is_as_confined = self._job_modes.get(visit.number) in ("plan", self.mode)
+        if self.mode == "plan" and not is_as_confined:
+            raise Refusal("Not typed: that job can change files, and in plan mode nothing may.")
+        return None if command.run.is_confined and self._files.sandbox and is_as_confined else command.run
 
     async def visit(self, visit: Visit) -> Result:
         leave = await self._tracker.enter(visit.keys)
@@ -165,7 +228,7 @@ class Workspace:
             raise FileError(f"{agreed.label} changed while waiting for approval, so it was left alone. Read it again.")
         if not agreed and not draft.is_free:
             return proposal
-        is_scratch = self._proven and draft.path.is_relative_to(self._proven.temp)
+        is_scratch = self._confinement and draft.path.is_relative_to(self._confinement.sandbox.temp)
         await self._tracker.ready()
         try:
             await uninterrupted(
@@ -174,6 +237,13 @@ class Workspace:
         except asyncio.CancelledError:
             raise Interrupted(draft.result) from None
         return draft.result
+
+    async def rehearse(
+        self, edits: list[Edit], seen: dict[str, str], heeded: Heeded
+    ) -> tuple[list[Proposal | None], list[Proposal]]:
+        """Changes nothing. Each edit's proposal if it would make one, and then each file's."""
+        ready = [None if self._unheeded([self._policy.project / edit.name], heeded) else edit for edit in edits]
+        return await asyncio.to_thread(self._files.rehearse, ready, seen)
 
     async def attachments(self, mentions: list[list[str]]) -> list[Attachment | Notice | None]:
         return await asyncio.to_thread(lambda: [self._files.attachment(spellings) for spellings in mentions])
@@ -232,8 +302,18 @@ class Workspace:
         return await asyncio.to_thread(self._archive.diffs, checkpoints)
 
     def _check_heeded(self, paths: list[Path], heeded: Heeded) -> None:
-        if heeded is not None and (documents := tuple(self._instructions.deeper(paths, heeded))):
+        if documents := self._unheeded(paths, heeded):
             raise Unheeded(documents)
+
+    def _unheeded(self, paths: list[Path], heeded: Heeded) -> tuple[Document, ...]:
+        return () if heeded is None else tuple(self._instructions.deeper(paths, heeded))
+
+    async def _before_command(self, command: str, may_leave_project: bool) -> Callable[[], None]:
+        if len(self._policy.covered) > self._scanned_folders:
+            self._scanned_folders = len(self._policy.covered)
+            await self._tracker.ready()
+            await self._tracker.just_changed()
+        return await self._tracker.enter(command, may_leave_project)
 
     @cached_property
     def _archive(self) -> "Archive":

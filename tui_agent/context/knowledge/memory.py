@@ -92,14 +92,15 @@ class Memories:
 
     def relevant(self, message: str) -> list[Memory]:
         words = relevance.words_of(message)
-        scored = [(relevance.score(words, marked), memory) for memory, marked in self._matching(words)]
-        live = [(score * memory.weight, memory) for score, memory in scored if score and memory.weight > FADED]
+        found = [memory for memory in self._matching(words) if memory.weight > FADED]
+        scores = relevance.scores(words, [memory.fact for memory in found])
+        live = [(score * memory.weight, memory) for score, memory in zip(scores, found, strict=True) if score]
         return [memory for _, memory in sorted(live, key=lambda pair: -pair[0])]
 
     def superseded_by(self, fact: str, replaces: int | None, is_users: bool) -> Memory | None:
         if replaces is not None:
             return next(iter(self.all("AND id = ?", replaces)), None)
-        similar = (memory for memory, _ in self._matching(relevance.words_of(fact)) if (not memory.project) == is_users)
+        similar = (memory for memory in self._matching(relevance.words_of(fact)) if (not memory.project) == is_users)
         return next((memory for memory in similar if relevance.is_about_the_same(fact, memory.fact)), None)
 
     async def save(self, fact: str, *, is_users: bool, origin: str, files: Collection[str], old: Memory | None) -> int:
@@ -131,17 +132,16 @@ class Memories:
         query = f"SELECT * FROM memories WHERE project IN ('', ?, ?) {condition} ORDER BY confirmed DESC"
         return [Memory(*row) for row in self._select(query, self._project, self._folder, *values)]
 
-    def _matching(self, words: list[str]) -> list[tuple[Memory, str]]:
-        """Each with its fact, in which the words that matched are marked."""
+    def _matching(self, words: list[str]) -> list[Memory]:
         query = f"""
-            SELECT memories.*, highlight(facts, 0, '{relevance.MARK}', '') FROM facts JOIN memories ON id = facts.rowid
+            SELECT memories.* FROM facts JOIN memories ON id = facts.rowid
             WHERE facts MATCH ? AND project IN ('', ?, ?) ORDER BY rank LIMIT {CANDIDATES}"""
-        rows = (
-            self._select(query, " OR ".join(f'"{word}"' for word in words), self._project, self._folder)
+        terms = (*(f'"{word}"' for word in words), *(f'"{start}"*' for start in relevance.beginnings(words)))
+        return (
+            [Memory(*row) for row in self._select(query, " OR ".join(terms), self._project, self._folder)]
             if words
             else []
         )
-        return [(Memory(*row[:-1]), row[-1]) for row in rows]
 
     def _select(self, query: str, *values: object) -> list[sqlite3.Row]:
         if not memory_file().exists():

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from tui_agent.base.errors import AgentError
-from tui_agent.base.events import Approval, Decided, Decision, Emit, FrontEnd, Notice
+from tui_agent.base.events import Approval, Decided, Decision, Emit, FrontEnd, ModeChanged, Notice
 from tui_agent.tools.approval.rules import Rules
 from tui_agent.workspace.workspace import Workspace
 
@@ -22,11 +22,25 @@ class Gate:
                 if not (judged := await self._judged(request)):
                     return Decision(True)
                 request = judged
+            request = replace(
+                request, offers_auto=self._workspace.mode == "ask" and request.kind in ("command", "change")
+            )
             emit(request)
             decision = await self._front_end.ask(request)
             emit(Decided(request.call_id, decision.approved))
             await self._keep_rules(decision)
+            if decision.takes_auto:
+                await self.set_mode("auto")
             return decision
+
+    async def set_mode(self, mode: str) -> None:
+        """A mode that needs the sandbox falls back to ask unless that is seen to work."""
+        try:
+            await self._workspace.set_mode(mode)
+        except AgentError as error:
+            self._front_end.emit(Notice(f"The mode is ask, not {mode}. {error}"))
+            await self._workspace.set_mode("ask")
+        self._front_end.emit(ModeChanged(self._workspace.mode))
 
     async def _judged(self, request: Approval) -> Approval | None:
         """None if the rules cover the command. Otherwise, with what they lack."""

@@ -9,12 +9,10 @@ from pathlib import Path
 
 from tui_agent.base.errors import UsageError
 from tui_agent.base.events import Scope
+from tui_agent.base.grants import GRANT, Grants, check_grant
 from tui_agent.base.listings import RuleListing
-from tui_agent.base.project import Grants, Project
+from tui_agent.base.project import Project
 from tui_agent.base.storage import load_state, save_state
-
-GRANT_KINDS = ("read", "write", "edit")
-GRANT = re.compile(rf"({'|'.join(GRANT_KINDS)}):(.*)", re.DOTALL)
 
 # These only shape suggestions: a rule that stops at one of them would allow anything. They protect nothing.
 RUNS_ITS_ARGUMENTS = re.compile(
@@ -27,6 +25,10 @@ HAS_SUBCOMMANDS = re.compile(
     r"brew|bundle|dotnet|mvn|gradle|systemctl|terraform|aws|gcloud"
 )
 RUNS_A_SCRIPT = re.compile(r"(ba|z)?sh|(python|perl|ruby|php|node)[\d.]*")
+DESTROYS = ("rm", "rmdir", "unlink", "shred", "truncate", "dd", "mv", "chmod", "chown", "kill", "pkill", "killall")
+# sed can write files and run programs, so the rule `sed -n` covers it only as a pager.
+LINE = r"(?:\+?\d+|\$|/[^/\\$`\[]*/)"
+SED_AS_PAGER = re.compile(rf"""sed +-n +(['"]?)(?:{LINE}(?:,{LINE})?[pq=];? ?)+\1(?: +['"]?[\w./][\w./*@+'"-]*)*""")
 NAMES_ANOTHER_PROGRAM = {"run", "exec", "x", "dlx", "tool", "compose", "-m"}
 
 
@@ -62,14 +64,15 @@ class Rules:
 
         rules = [tuple(shlex.split(one.rule)) for one in self.listed() if not GRANT.match(one.rule)]
         found = parts(command)
-        uncovered = [part for part in found if not any(part.words[: len(rule)] == rule for rule in rules)]
-        suggestions = dict.fromkeys(filter(None, (_suggest(part.words) for part in uncovered)))
+        texts = {part: command[part.start : part.end] for part in found}
+        uncovered = [part for part in found if not any(_covers(rule, part.words, texts[part]) for rule in rules)]
+        proposed = ("sed -n" if SED_AS_PAGER.fullmatch(texts[part]) else _suggest(part.words) for part in uncovered)
+        suggestions = dict.fromkeys(filter(None, proposed))
         spans, can_help = tuple((part.start, part.end) for part in uncovered), all(part.words for part in uncovered)
         return Verdict(spans, len(uncovered) < len(found), "\n".join(suggestions) if can_help else None)
 
     def grants(self) -> Grants:
-        found = [grant for one in self.listed() if (grant := GRANT.match(one.rule))]
-        return Grants(**{kind: tuple(one[2].strip() for one in found if one[1] == kind) for kind in GRANT_KINDS})
+        return Grants().plus(one.rule for one in self.listed())
 
     def _for_project(self) -> list[str]:
         projects = load_state("rules").get("projects", {})
@@ -82,12 +85,13 @@ class Rules:
         save_state("rules", {"projects": others | {self._project.identity: list(dict.fromkeys(rules))}})
 
 
+def _covers(rule: tuple[str, ...], words: tuple[str, ...], text: str) -> bool:
+    return words[: len(rule)] == rule and (rule != ("sed", "-n") or bool(SED_AS_PAGER.fullmatch(text)))
+
+
 def _checked(rule: str) -> str:
-    if grant := GRANT.match(rule):
-        if grant[1] == "edit" and re.match(r"\s*($|[/~]|\.\.|.*\*)", grant[2]):
-            raise UsageError(f"{rule!r} is not an allow rule. Name a folder from the project down, as in edit:src")
-        if not grant[2].strip() or "*" in grant[2]:
-            raise UsageError(f"{rule!r} is not an allow rule. Name one file or folder, as in {grant[1]}:.env")
+    if GRANT.match(rule):
+        check_grant(rule)
         return rule
     with contextlib.suppress(ValueError):
         if shlex.split(rule):
@@ -106,7 +110,7 @@ def _suggest(words: tuple[str, ...]) -> str:
         return shlex.join(words[:2])
     is_python_module = program.startswith("python") and words[1:2] == ("-m",)
     if not (is_python_module or HAS_SUBCOMMANDS.fullmatch(program)):
-        return "" if RUNS_ITS_ARGUMENTS.fullmatch(program) else shlex.join(words[:1])
+        return "" if RUNS_ITS_ARGUMENTS.fullmatch(program) or program in DESTROYS else shlex.join(words[:1])
     if len(words) < 2 or (words[1].startswith("-") and not is_python_module):
         return ""
     if words[1] not in NAMES_ANOTHER_PROGRAM:

@@ -23,6 +23,7 @@ from tui_agent.ui.text_box import TextBox
 ANSWERS = {
     "command": {"y": "Run", "n": "Decline", "t": "Tell why not", "e": "Edit"},
     "unsandboxed": {"y": "Run", "n": "Decline", "t": "Tell why not", "e": "Edit"},
+    "grant": {"y": "Allow once", "n": "Decline", "t": "Tell why not"},
     "input": {"y": "Type it", "n": "Decline", "t": "Tell why not"},
     "change": {"y": "Apply", "n": "Decline", "t": "Tell why not"},
     "plain": {"y": "Yes", "n": "No"},

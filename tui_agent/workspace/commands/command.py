@@ -29,6 +29,7 @@ class Command:
         self._started = self._active_at = self.typed_at = time.monotonic()
         self._announcement: asyncio.TimerHandle | None = None
         self.stop_reason = ""
+        self.is_held = False  # A connection of its waits for the user.
         self.waiting: CommandWaiting | None = None
         self.needs_attention = asyncio.Event()  # It has ended, its shell has, it waits for input, or the user says so.
         self.output = LiveOutput(Path(run.log))

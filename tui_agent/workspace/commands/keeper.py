@@ -23,6 +23,7 @@ import time
 
 HELLO = b"\0"  # From the spawner, once it is ready.
 TERMINAL, EXITED, ALL_GONE, READING = b"t", b"x", b"g", b"r"  # From a keeper, each with one more byte.
+KEEPER = b"k"  # From the agent. Any other byte asks for a socket of that family.
 OWN_TERMINAL = b"{terminal}"  # Stands for the terminal's name in any argument but the last.
 MARKER = b"TUI_AGENT_COMMAND"
 GRACE_SECONDS = 0.5
@@ -47,10 +48,13 @@ def serve(agent: _socket.socket) -> None:
             os.read(changes, 512)
             tend(keepers)
             continue
-        _, notes, _, _ = agent.recvmsg(1, _socket.CMSG_SPACE(4))
+        wanted, notes, _, _ = agent.recvmsg(1, _socket.CMSG_SPACE(4))
         if not notes:
             return
         line = _socket.socket(fileno=int.from_bytes(notes[0][2], sys.byteorder))
+        if wanted != KEEPER:
+            lend_socket(line, family=wanted[0])
+            continue
         if not (pid := os.fork()):
             try:
                 keep(line)
@@ -58,6 +62,17 @@ def serve(agent: _socket.socket) -> None:
                 os._exit(0)
         keepers.add(pid)
         line.close()
+
+
+def lend_socket(line: _socket.socket, family: int) -> None:
+    """It belongs to our network wherever it is then bound or connected."""
+    try:
+        made = _socket.socket(family)
+        line.sendmsg([HELLO], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, made.fileno().to_bytes(4, sys.byteorder))])
+        made.close()
+    except OSError:
+        pass
+    line.close()
 
 
 def tend(keepers: set[int]) -> None:

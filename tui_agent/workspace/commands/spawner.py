@@ -46,10 +46,20 @@ class Spawner:
 
     def new_keeper(self) -> socket.socket:
         """The line to it."""
+        return self._ask(keeper.KEEPER)
+
+    def new_socket(self, family: int) -> socket.socket:
+        with self._ask(bytes([family])) as line:
+            if not (descriptors := socket.recv_fds(line, 1, 1)[1]):
+                raise OSError("the sandbox has no such network")
+        os.set_inheritable(descriptors[0], False)
+        return socket.socket(fileno=descriptors[0])
+
+    def _ask(self, wanted: bytes) -> socket.socket:
         self._wake()
         ours, theirs = socket.socketpair()
         with theirs:
-            socket.send_fds(self._channel, [b"k"], [theirs.fileno()])
+            socket.send_fds(self._channel, [wanted], [theirs.fileno()])
         ours.settimeout(PATIENCE)
         return ours
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from tui_agent.workspace.secrets import SECRET_FILE
 
 SETTLED = 2_000_000_000  # Nanoseconds. Some disks cannot tell apart two changes to a folder within this.
 DEAREST_WALK = 0.04  # Seconds. Even in a huge project, a new secret is noticed within 25 times this.
+NAMES_MORE = re.compile(r'(?im)^\s*(path|hookspath)\s*=\s*"?([^"\n]+)')
 
 
 class Listing(NamedTuple):
@@ -54,7 +56,8 @@ class Guarded:
         repositories = [path for named, path in found.items() if named.name.casefold() == ".git"]
         found |= {folder / "config": folder / "config" for folder in repositories}
         zones = zones | {path: "hidden" for named, path in found.items() if self._is_hidden(path, named)}
-        return zones | {folder: "read" for folder in repositories if permission_in(zones, folder) == "write"}
+        guarded = (path for folder in repositories for path in (folder, *_run_by_git(folder)))
+        return zones | {folder: "read" for folder in guarded if permission_in(zones, folder) == "write"}
 
     def _is_hidden(self, path: Path, named: Path) -> bool:
         is_closed = os.path.isdir(path) and not os.access(path, os.R_OK | os.X_OK)
@@ -102,12 +105,19 @@ class Guarded:
                 is_folder = entry.is_dir(follow_symlinks=False)
                 if entry.name.casefold() == ".git" or (policy.hides_more and policy.is_hidden_by_setting(entry.path)):
                     listing.suspects.append(entry.path)
-                elif is_folder and entry.name not in SKIPPED:
+                elif is_folder and entry.name not in SKIPPED and entry.path not in ("/proc", "/sys", "/dev"):
                     listing.folders.append(entry.path)
                 elif not is_folder and SECRET_FILE.fullmatch(entry.name):
                     listing.suspects.append(entry.path)
         self._listings[folder] = listing
         return listing
+
+
+def _run_by_git(repository: Path) -> Iterator[Path]:
+    """The hooks and the further settings that it keeps among the project's files."""
+    for key, name in NAMES_MORE.findall(os.fsdecode(read_small(repository / "config").replace(b"\0", b""))):
+        path = real((repository if key.lower() == "path" else repository.parent) / name.strip())
+        yield from [path] * (os.path.exists(path) and not repository.is_relative_to(path))
 
 
 def _inodes(paths: Iterator[str]) -> dict[str, int]:

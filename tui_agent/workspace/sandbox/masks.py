@@ -7,15 +7,15 @@ import stat
 from pathlib import Path
 
 from tui_agent.workspace.files.disk import fingerprint, read_small
-from tui_agent.workspace.secrets import without_logins
+from tui_agent.workspace.secrets import is_settings_file, without_logins
 
 
 def stand_in_for(secret: Path, folder: Path) -> str:
-    """A file that cannot be read, with the secret's size and time. git needs its settings, so they lose only logins."""
+    """A file that cannot be read, with the secret's size and time. Settings lose only their logins."""
     status = secret.stat()
     path = folder / fingerprint(os.fsencode(f"{secret} {status.st_size} {status.st_mtime_ns} {status.st_mode}"))
     if not path.exists():
-        if secret.parts[-2:] == (".git", "config"):
+        if is_settings_file(secret) or secret == Path.home() / ".npmrc":
             path.write_bytes(without_logins(read_small(secret)))
         else:
             path.touch()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tui_agent.base import programs
 from tui_agent.base.errors import reason
+from tui_agent.base.files import WHERE_TO_WRITE
 from tui_agent.base.text import one_line, without_escapes
 from tui_agent.workspace.commands.spawner import PATIENCE
 from tui_agent.workspace.commands.terminal import Terminal
@@ -23,7 +24,11 @@ TRIAL = f"""
 exec 2>/dev/null
 read -r line < "$1"; echo out > "$1"
 [ -n "$line" ] || [ -w / ] && exit {GOT_OUT}
-[ -n "$2" ] && : <>/dev/tcp/127.0.0.1/$2 && exit {GOT_OUT}
+[ -n "$3" ] && : <>/dev/tcp/127.0.0.1/$2 && exit {GOT_OUT}
+exec 3<>/dev/tcp/127.0.0.1/${{http_proxy##*:}} || exit
+printf 'CONNECT tui-agent-trial.invalid:%s HTTP/1.1\\r\\n\\r\\n' "$2" >&3
+read -r _ status _ <&3
+[ "$status" = 403 ] || exit {GOT_OUT}
 exit {HELD}
 """
 ALLOW_NAMESPACES = (
@@ -32,10 +37,13 @@ ALLOW_NAMESPACES = (
 )
 
 
-async def proven_sandbox(policy: Policy, state_folder: Path) -> Sandbox:
+async def proven_sandbox(policy: Policy, state_folder: Path, caches: Path) -> Sandbox:
     if Path.home().resolve().is_relative_to(policy.project):
         raise NoSandbox("The project holds your whole home folder, so little would be protected. Start in a subfolder.")
-    sandbox = (Seatbelt if IS_MAC else Bubblewrap)(policy, state_folder)
+    try:
+        sandbox = (Seatbelt if IS_MAC else Bubblewrap)(policy, state_folder, caches)
+    except OSError as error:
+        raise NoSandbox(f"Cannot make its folders: {reason(error)}: {error.filename}. {WHERE_TO_WRITE}") from None
     try:
         await _try_to_get_out(sandbox, state_folder)
     except BaseException as error:
@@ -54,8 +62,17 @@ async def _try_to_get_out(sandbox: Sandbox, state_folder: Path) -> None:
         socket.create_server(("127.0.0.1", 0)) as listener,
     ):
         canary.write(b"secret")
-        port, output = "" if IS_MAC else str(listener.getsockname()[1]), bytearray()
-        argv = [programs.find("bash") or "/bin/bash", "--norc", "-pc", TRIAL, "bash", canary.name, port]
+        port, output = str(listener.getsockname()[1]), bytearray()
+        argv = [
+            programs.find("bash") or "/bin/bash",
+            "--norc",
+            "-pc",
+            TRIAL,
+            "bash",
+            canary.name,
+            port,
+            "own" * sandbox.has_own_loopback,
+        ]
         terminal = Terminal(await sandbox.launch(argv, os.environ), output.extend)
         try:
             await asyncio.wait([terminal.exit_code], timeout=PATIENCE)

@@ -131,7 +131,7 @@ class Watch:
 
     @property
     def _roots(self) -> Roots:
-        added = (folder for folder in self._policy.writes if not folder.is_relative_to(self._project))
+        added = (folder for folder in self._policy.covered if not folder.is_relative_to(self._project))
         whole = (str(folder) for folder in added if os.path.isdir(folder) and not Path.home().is_relative_to(folder))
         return dict.fromkeys(self._new_places, False) | dict.fromkeys(("", *whole), True)
 
