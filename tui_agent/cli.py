@@ -63,6 +63,7 @@ def parser() -> Parser:
     add("--bare", action="store_true", help="one shell tool, and no system prompt")
 
     add = root.add_argument_group("where it works").add_argument
+    add("--on", metavar="'COMMAND'", help="another machine: 'ssh HOST', 'docker exec -i NAME'")
     add("--project", metavar="PATH", help="the project's folder; the current one by default")
     add("--worktree", nargs="?", const="", metavar="NAME", help="a git worktree of the project, on that branch")
 

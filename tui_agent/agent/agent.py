@@ -14,7 +14,7 @@ from tui_agent.agent.turns import Turns
 from tui_agent.agent.undo import Undo
 from tui_agent.agent.worklist import Submission, Work, Worklist
 from tui_agent.base.changes import FileDiff
-from tui_agent.base.errors import CutOff, OutOfRounds
+from tui_agent.base.errors import AgentError, CutOff, OutOfRounds
 from tui_agent.base.events import Approval, BusyChanged, FrontEnd, ModeChanged, Notice
 from tui_agent.base.listings import ContextItem, MemoryListing, RuleListing
 from tui_agent.base.messages import Fate, Message, Reply, User
@@ -51,7 +51,7 @@ class Agent:
     ) -> "Agent":
         async with contextlib.AsyncExitStack() as cleanup:
             parts = await assemble(
-                settings, front_end, place or await Place.open(settings, front_end), cleanup, prepare
+                settings, front_end, await Place.for_session(settings, front_end, place), cleanup, prepare
             )
             await parts.workspace.withhold(parts.link.endpoint.key)
             await parts.gate.set_mode(parts.settings.mode)
@@ -230,7 +230,10 @@ class Agent:
 
     async def publish(self, port: int) -> str:
         """Opens the way to a server in the sandbox, and returns its address."""
-        return f"http://localhost:{await self._parts.workspace.publish(port)}/"
+        port = await self._parts.workspace.publish(port)
+        if self.project.machine:
+            raise AgentError(f"It is on port {port} of the other machine now. Forward that here, as ssh -L does.")
+        return f"http://localhost:{port}/"
 
     # The context. An item's number is its message's, or INSTRUCTIONS or TOOLS.
 
@@ -269,10 +272,12 @@ class Agent:
     # Sessions. The agent that these return takes over the connection, and this one is then to be closed.
 
     def library(self) -> Library:
-        return Library(self.settings.sessions_dir, self.project.folder)
+        return Library(self.settings.sessions_dir, self.project.address)
 
     def options_to_resume(self) -> list[str]:
-        worktree = ["--worktree", name] if (name := self._parts.place.worktree) else []
+        place = self._parts.place
+        worktree = ["--worktree", place.worktree] if place.worktree else []
+        worktree += ["--on", place.on, "--project", place.asked_for] if place.on and worktree else []
         return ["--session", self.session_name, *worktree, *options_that_beat_variables(self._parts.link.in_use)]
 
     @property

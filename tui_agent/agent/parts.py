@@ -73,10 +73,10 @@ async def assemble(
     cleanup.push_async_callback(place.leave)
     emit, settings = front_end.emit, replace(settings, project=Path(place.folder))
 
+    address = well_formed(place.address)
+
     def open_session() -> Session:
-        cleanup.callback(
-            (session := Session(settings.sessions_dir, _name(settings), well_formed(str(settings.project)))).close
-        )
+        cleanup.callback((session := Session(settings.sessions_dir, _name(settings, address), address, place.on)).close)
         prepare(session)
         return session
 
@@ -89,7 +89,7 @@ async def assemble(
 
     users_skills = [] if settings.bare else skill_files.users_skill_files()
     tenancy = _tenancy(settings, session, front_end, tuple(str(path.parent) for path in users_skills))
-    cleanup.push_async_callback((workspace := await place.workspace_for(tenancy)).close)
+    cleanup.push_async_callback((workspace := await place.machine.open(tenancy, emit)).close)
     rules = Rules(
         workspace.project, (*settings.allow, *[await workspace.rule_for_folder(one) for one in settings.add_dir])
     )
@@ -121,10 +121,10 @@ async def assemble(
     return parts
 
 
-def _name(settings: Settings) -> str | None:
+def _name(settings: Settings, project: str) -> str | None:
     if not settings.continue_last:
         return settings.session
-    folder, project = settings.sessions_dir, well_formed(str(settings.project))
+    folder = settings.sessions_dir
     if name := catalogue.latest(folder, project, with_one_shots=settings.is_one_shot):
         return name
     way_out = (

@@ -122,13 +122,14 @@ class Turns:
     @contextlib.asynccontextmanager
     async def _tracking_files(self) -> AsyncIterator[None]:
         async def end() -> None:
-            if checkpoint := await workspace.end_turn():
-                self._unsaved.append(checkpoint)
+            if checkpoints := await workspace.end_turn():
+                self._unsaved += checkpoints
                 self.catch_up_on_records()
 
         workspace = self._parts.workspace
-        self.catch_up_on_records()
         await workspace.begin_turn(self._parts.rules.grants())
+        self._unsaved += await workspace.recovered()
+        self.catch_up_on_records()
         try:
             yield
         finally:

@@ -291,7 +291,8 @@ AgentEvent = (
     BusyChanged | QueueChanged | Unsent | ModeChanged | ModelChanged | PortsChanged | Progress | Notice | Failure
 )
 TurnEvent = TurnStarted | Requesting | Delta | Retrying | TurnEnded | Answer
-CallEvent = CallStarted | Approval | Decided | CommandChanged | CommandPrinted | CommandWaiting | Inner | CallEnded
+CommandEvent = CommandChanged | CommandPrinted | CommandWaiting
+CallEvent = CallStarted | Approval | Decided | CommandEvent | Inner | CallEnded
 SessionEvent = Message | Rewound | Marked | ContextUsed  # A message is on disk by the time that it is an event.
 Event = AgentEvent | TurnEvent | CallEvent | SessionEvent
 Emit = Callable[[Event], None]
@@ -307,6 +308,10 @@ class FrontEnd:
 
     async def ask(self, request: Approval) -> Decision:
         return Decision(False)
+
+    async def ask_for_line(self, question: str, is_secret: bool) -> str | None:
+        """For what the command of --on asks, such as a passphrase. None is no answer."""
+        return None
 
     def crash(self, error: BaseException) -> None:
         """Hears of a bug in work that nobody awaits."""

@@ -48,7 +48,12 @@ class Run:
     stop_reason: str = ""
     sent: tuple[tuple[int, int], ...] = ()  # The byte ranges of its output that the model was given.
     is_confined: bool | None = None  # Whether it ran in the sandbox. None where there was none.
+    far_log: str | None = None  # With --on, `log` is a copy of this.
     is_waiting: bool | None = None  # For input, when the model was told of it.
+
+    @property
+    def models_log(self) -> str:
+        return self.far_log or self.log
 
     @property
     def is_live(self) -> bool:

@@ -10,16 +10,25 @@ Heeded = (
 )  # The instructions from deeper folders that a model has been sent. None to look for none.
 
 
+def address_of(machine: str, folder: str) -> str:
+    return f"{machine}:{folder}" if machine else folder
+
+
 @dataclass(frozen=True, slots=True)
 class Project:
     folder: str  # Where it is.
     identity: str  # Which it is. A git worktree has its repository's.
     system: str  # The operating system and the processor.
+    machine: str = ""  # The command of --on.
+
+    @property
+    def address(self) -> str:
+        return address_of(self.machine, self.folder)
 
     @property
     def keys(self) -> tuple[str, ...]:
         """What its rules and memories may be stored under. New ones go under the first."""
-        return tuple(dict.fromkeys((self.identity, self.folder)))
+        return tuple(dict.fromkeys((self.identity, self.address)))
 
 
 @dataclass(frozen=True, slots=True)

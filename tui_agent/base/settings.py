@@ -60,6 +60,7 @@ HOSTED = {
 @dataclass(frozen=True)
 class Settings:
     project: Path = field(default_factory=Path.cwd)
+    on: str = ""  # The command that leads to the project's machine.
     endpoint: Endpoint = field(default_factory=Endpoint)
     endpoints: tuple[Endpoint, ...] = ()
     mode: str = "ask"

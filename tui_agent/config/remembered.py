@@ -33,10 +33,8 @@ def key_for(endpoint: Endpoint) -> str:
 
 def choice_of(endpoint: Endpoint) -> dict[str, Any]:
     """For a session to store. The proof that the user chose that server, with that key, stays here."""
-    url, used = endpoint.url_without_secrets, load_state("servers-used").get("digests", [])
-    if url and (new := {_digest(url, ""), _digest(url, endpoint.key)} - set(used)):
-        with contextlib.suppress(AgentError):
-            save_state("servers-used", {"digests": [*used, *new][-MOST_SERVERS:]})
+    if url := endpoint.url_without_secrets:
+        _note_use({_digest(url, ""), _digest(url, endpoint.key)})
     choice = {"url": url} | {name: getattr(endpoint, name) for name in STORED}
     return {name: value for name, value in choice.items() if value}
 
@@ -54,6 +52,20 @@ def vouched_for(choice: dict[str, Any]) -> dict[str, Any]:
 
 def was_used(url: str, key: str) -> bool:
     return _digest(url, key) in load_state("servers-used").get("digests", [])
+
+
+def note_machine(command: str) -> None:
+    _note_use({_digest("--on", command)})
+
+
+def knows_machine(command: str) -> bool:
+    return was_used("--on", command)
+
+
+def _note_use(digests: set[str]) -> None:
+    if new := digests - set(used := load_state("servers-used").get("digests", [])):
+        with contextlib.suppress(AgentError):
+            save_state("servers-used", {"digests": [*used, *new][-MOST_SERVERS:]})
 
 
 def _digest(url: str, key: str) -> str:

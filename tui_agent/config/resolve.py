@@ -12,7 +12,7 @@ from tui_agent.base.settings import HOSTED, MODES, Endpoint, Settings
 from tui_agent.base.storage import FOLDERS
 from tui_agent.base.text import did_you_mean
 from tui_agent.config import remembered
-from tui_agent.config.values import ENDPOINT, GENERAL, checked
+from tui_agent.config.values import ENDPOINT, GENERAL, ONLY_OPTIONS, checked
 
 VARIABLES = {
     "url": "AGENT_API_URL",
@@ -41,17 +41,18 @@ def load_settings(**options: Any) -> Settings:
     given = {name: value for name, value in options.items() if value is not None}
     unchecked = {name: given.pop(name) for name in UNCHECKED if name in given}
     try:
-        unchecked["project"] = Path(unchecked.get("project", ".")).resolve(strict=True)
+        folder = Path(unchecked.get("project", "."))
+        unchecked["project"] = folder if "on" in given else folder.resolve(strict=True)
     except OSError as error:
         raise UsageError(f"Cannot open the project folder: {reason(error)}. Start in a folder that exists.") from None
-    given = checked(given, CHECKS, lambda name: f"--{name.replace('_', '-')}")
+    given = checked(given, CHECKS | ONLY_OPTIONS, lambda name: f"--{name.replace('_', '-')}")
     variables, (file, named) = _read_variables(), _read_config(FOLDERS.user_config_path / "config.toml")
 
-    general = {name: value for name, value in (file | variables | given).items() if name in GENERAL}
+    general = {name: value for name, value in (file | variables | given).items() if name in GENERAL | ONLY_OPTIONS}
     general.pop("endpoint", None)
     general |= {name: file.get(name, ()) + given.get(name, ()) for name in ("allow", "hide", "add_dir")}
-    if folder := os.getenv("AGENT_SESSIONS_DIR"):
-        general["sessions_dir"] = Path(folder).expanduser().absolute()
+    if sessions := os.getenv("AGENT_SESSIONS_DIR"):
+        general["sessions_dir"] = Path(sessions).expanduser().absolute()
     endpoint = _choose_endpoint(given, variables, file, named)
     endpoints = tuple(_endpoint(values | {"name": name}) for name, values in named.items())
     layers = {

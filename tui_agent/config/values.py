@@ -102,11 +102,11 @@ GENERAL: dict[str, Check] = {
     "allow": texts,
     "hide": texts,
     "add_dir": texts,
-    "until": command,
     "max_iter": positive,
     "tools": names,
     "download_vocabulary": yes_or_no,
 }
+ONLY_OPTIONS: dict[str, Check] = {"on": text, "until": command}  # They are about one task, not about the user.
 SECRET = ("key", "headers", "url")
 
 

@@ -55,7 +55,11 @@ def _ends_in_a_call(text: str) -> bool:
 
 def _gist(result: Result) -> str:
     """Without what differs on every run."""
-    return TIMING.sub("", result.text.replace(result.run.log.removesuffix(".log"), "")) if result.run else result.text
+    return (
+        TIMING.sub("", result.text.replace(result.run.models_log.removesuffix(".log"), ""))
+        if result.run
+        else result.text
+    )
 
 
 def _is_polling(call: Call, result: Result) -> bool:

@@ -44,7 +44,7 @@ def stub(message: Message) -> Message:
             if names
             else message
         )
-    way_back = f"Log: {message.run.log} " if message.run else "Call again if you need it."
+    way_back = f"Log: {message.run.models_log} " if message.run else "Call again if you need it."
     outcome = message.text.partition("\n")[0][:200] + " " if message.run else ""
     text = f"{outcome}[Output removed. {way_back}]"
     return Result(text, message.status, message.call_id) if isinstance(message, Result) else User(text)

@@ -85,6 +85,10 @@ class Headless(FrontEnd):
             if answer in (b"", b"y", b"yes"):
                 return Decision(True)
 
+    async def ask_for_line(self, question: str, is_secret: bool) -> str | None:
+        line = await self._keyboard.read_line(f"{visible(question)} ", secret=is_secret) if self._keyboard else b""
+        return line.decode(errors="replace").rstrip("\n") if line else None
+
     async def _relay_input(self, waiting: CommandWaiting) -> None:
         """The model answers any other prompt itself."""
         if self._keyboard:

@@ -12,7 +12,7 @@ from typing import Any
 
 from tui_agent.base.errors import AgentError, reason
 from tui_agent.base.listings import SessionListing
-from tui_agent.sessions.records import Title
+from tui_agent.sessions.records import Header, Title, parse_header
 from tui_agent.sessions.session import Session
 
 TITLE_REACH = 1 << 18
@@ -31,6 +31,13 @@ def newest_first(folder: Path) -> Iterator[SessionListing]:
             header, said = json.loads(first), next((line for line in start if line.endswith(SPEECH[0] + b"\n")), b"{}")
             title = str(json.loads(said).get("text", ""))
             yield SessionListing(path.stem, modified, str(header["project"]), title, str(header.get("parent") or ""))
+
+
+def header_of(folder: Path, name: str) -> Header | None:
+    """None where opening the session would start it, or would say what is wrong with it."""
+    with contextlib.suppress(OSError, ValueError, AgentError), (path := folder / f"{name}.jsonl").open("rb") as file:
+        return parse_header(file.readline(TITLE_REACH), path)
+    return None
 
 
 def titled(folder: Path, listing: SessionListing) -> SessionListing:

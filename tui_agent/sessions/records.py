@@ -24,6 +24,7 @@ class Header:
     project: str
     created: str
     parent: str | None = None  # The session that it is a fork of.
+    on: str | None = None  # The command that leads to the project's machine. `project` then starts with it.
     version: int = VERSION
     type: Literal["session"] = "session"
 
@@ -78,7 +79,7 @@ def parse_header(line: bytes, path: Path) -> Header:
             raise UsageError(
                 f"{path} has format version {fields['version']}, and this release reads {VERSION}. Upgrade tui-agent."
             )
-        if (header := Header(**fields)).id.isalnum():
+        if (header := Header(**fields)).id.isalnum() and isinstance(header.on or header.project, str):
             return header
     except (ValueError, LookupError, TypeError, AttributeError):
         pass

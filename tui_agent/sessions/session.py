@@ -20,9 +20,9 @@ from tui_agent.sessions.timeline import Timeline
 class Session(Timeline):
     """Its file appears with the first record."""
 
-    def __init__(self, folder: Path, name: str | None, project: str) -> None:
+    def __init__(self, folder: Path, name: str | None, project: str, on: str = "") -> None:
         super().__init__()
-        self.header = Header(os.urandom(4).hex(), project, time.strftime("%Y-%m-%dT%H:%M:%S%z"))
+        self.header = Header(os.urandom(4).hex(), project, time.strftime("%Y-%m-%dT%H:%M:%S%z"), on=on or None)
         self.name = name if name is not None else f"{time.strftime('%Y%m%d-%H%M%S')}-{self.header.id[:4]}"
         if not re.fullmatch(r"\w[\w .@+-]{0,99}", self.name):
             raise UsageError(f"{self.name!r} cannot name a session. Use up to 100 letters, digits, '.', '-' and '_'.")

@@ -46,11 +46,16 @@ class ShellTool(Tool[A]):
             raise ToolError("A command cannot hold a NUL character. Write it as an escape, such as printf '\\0'.")
         if caller.workspace.mode in CONFINED_MODES and not order.unsandboxed:
             return await self._run(order)
-        if caller.workspace.mode == "ask":  # Or the user would be asked twice.
-            await caller.heeding(partial(caller.workspace.check_heeded, order.command), partial(_only_looks, order))
-        return self._once_approved(order)
+        if caller.workspace.mode != "ask":
+            return self._once_approved(order)
+        named = await caller.heeding(
+            partial(caller.workspace.secrets_named, order.command), partial(_only_looks, order)
+        )
+        return self._once_approved(
+            order, f"No allow rule covers a command that names {', '.join(named[:5])}." * bool(named)
+        )
 
-    def _once_approved(self, order: Order) -> Pending:
+    def _once_approved(self, order: Order, remark: str = "") -> Pending:
         workspace, how = self.caller.workspace, " in the background" if order.background else ""
         if order.unsandboxed and workspace.mode == "plan":
             raise Refusal("Not run: in plan mode nothing leaves the sandbox.")
@@ -58,14 +63,16 @@ class ShellTool(Tool[A]):
 
         async def run(decision: Decision) -> Result | Pending:
             if (decision.takes_auto and workspace.mode != "auto") or (order.unsandboxed and workspace.mode == "plan"):
-                return self._once_approved(order)  # It was approved for a sandbox that there is not, or the reverse.
+                return self._once_approved(
+                    order, remark
+                )  # It was approved for a sandbox that there is not, or the reverse.
             result = await self._run(replace(order, command=decision.edited or order.command))
             change = f"The user edited the command. This ran instead: {decision.edited}\n" if decision.edited else ""
             return replace(result, text=change + result.text)
 
         if order.unsandboxed:
             return Pending(Approval(f"Run this{how} outside the sandbox?", order.command, "unsandboxed"), run)
-        return Pending(Approval(f"Run this command{how}?", order.command, "command"), run)
+        return Pending(Approval(f"Run this command{how}?", order.command, "command", remark=remark), run)
 
     async def _run(self, order: Order) -> Result:
         caller, order = self.caller, replace(order, mode=self.caller.workspace.mode)
@@ -78,7 +85,7 @@ class ShellTool(Tool[A]):
     def _advice(self, result: Result) -> str:
         if not result.run or not result.run.is_live or self._has_job_tool:
             return ""
-        return f"\n[Follow it: tail {shlex.quote(result.run.log)} ; stop it with pkill.]"
+        return f"\n[Follow it: tail {shlex.quote(result.run.models_log)} ; stop it with pkill.]"
 
 
 class Bash(ShellTool[BashArguments]):

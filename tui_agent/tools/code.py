@@ -91,7 +91,7 @@ class _Script:
         if result.status != "ok":
             return {"exception": RuntimeError(result.text[:KEPT_OF_A_RESULT])}
         if result.run and len(result.run.sent) > 1:
-            return {"exception": RuntimeError(f"The output is too large. It is in {result.run.log}")}
+            return {"exception": RuntimeError(f"The output is too large. It is in {result.run.models_log}")}
         return {"return_value": result.text}
 
     def _record(self, message: Message) -> None:

@@ -54,6 +54,11 @@ class Controller(FrontEnd):
     async def ask(self, request: Approval) -> Decision:
         return await self._ask(request)
 
+    async def ask_for_line(self, question: str, is_secret: bool) -> str | None:
+        from tui_agent.ui.dialogs.picker import Question
+
+        return await Question("Connecting", question, secret=is_secret).show(self.app)
+
     async def catch_up(self) -> None:
         await self._outbox.catch_up()
 

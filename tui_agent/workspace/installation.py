@@ -20,7 +20,11 @@ def folders() -> list[Path]:
         str(Path(__file__).parents[1]),
     )
     libraries = (entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages")))
-    found = {Path(os.path.realpath(place)) for place in (*places, *libraries) if os.path.isabs(place)}
+    found = {
+        Path(os.path.realpath(place))
+        for place in (*places, *libraries)
+        if os.path.isabs(place) and os.path.exists(place)
+    }
     return [folder for folder in found if found.isdisjoint(folder.parents)]
 
 

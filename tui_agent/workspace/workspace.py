@@ -55,12 +55,17 @@ class Machine:
 
     async def settle(self, folder: str, worktree: str | None) -> tuple[str, str]:
         """Returns the project's folder, and the name of its worktree if one was asked for."""
+        if not os.path.isdir(folder := os.path.realpath(os.path.expanduser(folder))):
+            raise UsageError(well_formed(f"There is no folder {folder}. Name the project's with --project."))
         if worktree is None:
             return folder, ""
         from tui_agent.workspace.worktree import Worktree
 
         self._worktree = await uninterrupted(asyncio.to_thread(Worktree, Path(folder), worktree))
         return str(self._worktree.project), self._worktree.name
+
+    async def open(self, tenancy: Tenancy, emit: Emit) -> "Workspace":
+        return Workspace(tenancy, emit)
 
     async def leave(self) -> str:
         """Returns what the user should know."""
@@ -130,7 +135,9 @@ class Workspace:
         """Keeps it from commands, whichever variable it came in."""
         self._shell.hide(key)
 
-    async def secrets_named(self, command: str) -> list[str]:
+    async def secrets_named(self, command: str, heeded: Heeded) -> list[str]:
+        """For before a command is approved. Like every call that takes `heeded`, it may raise `Unheeded`."""
+        self._check_heeded(mentions.plain_paths_in(command, self._policy.project), heeded)
         return await asyncio.to_thread(self._policy.secrets_named, command, self._shell.environment)
 
     # Commands.
@@ -139,7 +146,9 @@ class Workspace:
         self, order: Order, emit: Emit, report: Callable[[User], None], heeded: Heeded = None, ask: Ask | None = None
     ) -> Result:
         """`report` hears of the command's end if it goes on as a job. `ask` is for the grants that it needs."""
-        await self.check_heeded(order.command, heeded)
+        self._check_heeded(
+            mentions.plain_paths_in(order.command, self._policy.project) if heeded is not None else [], heeded
+        )
         mode, confinement, guest = order.mode or self.mode, self._confinement, None
         if confinement and self._files.sandbox and ask and not order.unsandboxed:
             guest = await confinement.guest_for(order, ask, self._shell.environment)
@@ -168,11 +177,6 @@ class Workspace:
     def withdraw_questions(self) -> None:
         if self._confinement:
             self._confinement.withdraw_questions()
-
-    async def check_heeded(self, command: str, heeded: Heeded) -> None:
-        """Raises `Unheeded`, as every call does that takes `heeded`."""
-        if heeded is not None:
-            self._check_heeded(mentions.plain_paths_in(command, self._policy.project), heeded)
 
     async def needs_approval_to_type(self, visit: Visit) -> Run | None:
         """The job, unless it is confined as the mode wants, or there is nothing to type or to type to."""
@@ -286,8 +290,12 @@ class Workspace:
     async def turn_so_far(self) -> Checkpoint | None:
         return await self._tracker.so_far()
 
-    async def end_turn(self) -> Checkpoint | None:
-        return await self._tracker.end()
+    async def end_turn(self) -> list[Checkpoint]:
+        return [checkpoint] if (checkpoint := await self._tracker.end()) else []
+
+    async def recovered(self) -> list[Checkpoint]:
+        """Those of an earlier turn, which a lost connection held back."""
+        return []
 
     async def recover_turn(self) -> Checkpoint | None:
         return await self._tracker.recover()

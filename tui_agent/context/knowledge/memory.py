@@ -71,7 +71,7 @@ class Memories:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._project, self._folder = workspace.project.identity, workspace.project.folder
+        self._project, self._folder = workspace.project.identity, workspace.project.address
 
     async def recall(self, message: str, already: Collection[int]) -> tuple[Recalled, ...]:
         recalled: list[Recalled] = []

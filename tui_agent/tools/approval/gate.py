@@ -19,7 +19,7 @@ class Gate:
             return Decision(True)
         async with self._one_at_a_time:
             if request.kind == "command":
-                if not (judged := await self._judged(request)):
+                if not (judged := self._judged(request)):
                     return Decision(True)
                 request = judged
             request = replace(
@@ -42,16 +42,13 @@ class Gate:
             await self._workspace.set_mode("ask")
         self._front_end.emit(ModeChanged(self._workspace.mode))
 
-    async def _judged(self, request: Approval) -> Approval | None:
-        """None if the rules cover the command. Otherwise, with what they lack."""
+    def _judged(self, request: Approval) -> Approval | None:
+        """None if the rules cover the command. Otherwise, with what they lack. None covers one that has a remark."""
+        if request.remark:
+            return request
         verdict = self._rules.judge(request.subject)
-        if verdict.uncovered:
-            return replace(
-                request, uncovered=verdict.uncovered if verdict.is_partly_covered else (), rule=verdict.suggestion
-            )
-        if named := await self._workspace.secrets_named(request.subject):
-            return replace(request, remark=f"No allow rule covers a command that names {', '.join(named[:5])}.")
-        return None
+        uncovered = verdict.uncovered if verdict.is_partly_covered else ()
+        return replace(request, uncovered=uncovered, rule=verdict.suggestion) if verdict.uncovered else None
 
     async def _keep_rules(self, decision: Decision) -> None:
         for rule in filter(None, map(str.strip, decision.rule.split("\n"))):

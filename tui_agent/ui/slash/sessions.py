@@ -87,7 +87,7 @@ async def export(stage: Stage, name: str) -> None:
 
 def _note(one: SessionListing, stage: Stage) -> str:
     notes = [time.strftime("%Y-%m-%d %H:%M", time.localtime(one.modified))]
-    if one.project != stage.agent.project.folder:
+    if one.project != stage.agent.project.address:
         notes.append(PurePath(one.project).name)
     if one.parent:
         notes.append("fork")

@@ -24,11 +24,13 @@ NAMING_VARIABLES = (
     "SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT"
 )
 CACHE_VARIABLES = (
-    "XDG_CACHE_HOME PIP_CACHE_DIR UV_CACHE_DIR POETRY_CACHE_DIR npm_config_cache npm_config_store_dir "
+    "XDG_CACHE_HOME PIP_CACHE_DIR UV_CACHE_DIR POETRY_CACHE_DIR npm_config_cache pnpm_config_store_dir "
     "YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER BUN_INSTALL_CACHE_DIR DENO_DIR CARGO_HOME GOCACHE GOPATH GOMODCACHE "
     "GRADLE_USER_HOME NUGET_PACKAGES CCACHE_DIR"
 )
-NAMED_IN_GIT_SETTINGS = re.compile(r"""(?im)^\s*(?:path|excludesfile|attributesfile|sslcainfo)\s*=\s*"?([^"\n]+)""")
+NAMED_IN_SETTINGS = re.compile(
+    r"""(?im)^\s*(?:path|excludesfile|attributesfile|(?:ssl)?cainfo|cafile|cert)\s*=\s*"?([^"\n]+)"""
+)
 UNUSED_DAYS = 30
 
 
@@ -36,7 +38,7 @@ def shown(home: Path) -> dict[Path, Path]:
     """Each as it is named, and where that leads."""
     named = [home / name for name in (*TOOLCHAINS.split(), *SETTINGS_FILES)]
     named += [Path(value) for name in NAMING_VARIABLES.split() if os.path.isabs(value := os.getenv(name, ""))]
-    named += [*_named_by_git(home / ".gitconfig"), *_named_by_git(home / ".config/git/config"), *_on_path(home)]
+    named += [*(path for name in SETTINGS_FILES for path in _named_in(home / name)), *_on_path(home)]
     found = {path: real(path) for path in named if os.path.exists(path)}
     return {path: target for path, target in found.items() if _is_narrow(target, home)}
 
@@ -72,8 +74,8 @@ def _on_path(home: Path) -> Iterator[Path]:
             yield from [programs.parent] * (programs.name == "bin" and is_installed and not is_checkout)
 
 
-def _named_by_git(settings: Path) -> Iterator[Path]:
-    for name in NAMED_IN_GIT_SETTINGS.findall(os.fsdecode(read_small(real(settings)).replace(b"\0", b""))):
+def _named_in(settings: Path) -> Iterator[Path]:
+    for name in NAMED_IN_SETTINGS.findall(os.fsdecode(read_small(real(settings)).replace(b"\0", b""))):
         if os.path.isfile(path := settings.parent / os.path.expanduser(name.strip())):
             yield path
 
