@@ -3,6 +3,7 @@
 import argparse
 import io
 import sys
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -76,6 +77,7 @@ def parser() -> Parser:
     add = root.add_argument_group("without the screen").add_argument
     add("-p", "--print", action="store_true", help="answer PROMPT, plus any piped input, on stdout")
     add("--json", action="store_true", help="with -p: one event a line")
+    add("--acp", action="store_true", help="for an editor: the Agent Client Protocol on stdin and stdout")
 
     add = root.add_argument_group("when something is wrong").add_argument
     add("--doctor", action="store_true", help="show the settings in force, and check the server and the sandbox")
@@ -98,6 +100,14 @@ def run(arguments: list[str]) -> int:
     wants_doctor, with_trial = options.pop("doctor"), options.pop("try")
     if with_trial and not wants_doctor:
         raise UsageError("--try needs --doctor.")
+    if options.pop("acp"):
+        if prompt or is_headless or wants_doctor or any(map(options.get, ("session", "continue_last", "resume"))):
+            raise UsageError("--acp takes no prompt, -p, --doctor, --session, -c or -r. The editor picks the session.")
+        from tui_agent.acp.process import run_acp
+
+        collector.exempt_what_exists()
+        collector.resume()
+        return run_acp(partial(load_settings, **options))
     settings = load_settings(is_one_shot=is_headless, **options)
     if wants_doctor:
         import asyncio
