@@ -61,7 +61,7 @@ async def test_with_no_model_it_says_how_to_choose_and_the_choice_is_remembered(
     thread = await editor.new()
     with pytest.raises(Refused, match=r"^No model is chosen. Pick one in the editor's model menu.*--url or --local"):
         await thread.prompt("go")
-    assert not server.requests
+    assert not server.requests and "model menu" in thread.text()
     await thread.prompt("/model mock")
 
     assert await thread.prompt("go") == "end_turn"

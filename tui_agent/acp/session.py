@@ -9,7 +9,7 @@ from tui_agent.acp.narrator import Narrator, with_remedy
 from tui_agent.acp.permissions import Permissions
 from tui_agent.acp.prompts import Prompt, prompt_of
 from tui_agent.acp.rpc import NOT_FOUND, RpcError
-from tui_agent.acp.updates import Updates
+from tui_agent.acp.updates import Updates, as_markdown
 from tui_agent.agent.agent import Agent
 from tui_agent.base.errors import AgentError, ModelNeeded, Stopped
 from tui_agent.base.events import Approval, Decision, Event, FrontEnd, ModelChanged, Notice
@@ -19,8 +19,8 @@ from tui_agent.base.settings import Settings
 from tui_agent.base.text import one_line
 
 HOW_TO_CHOOSE = (
-    "Pick one in the editor's model menu or with /model, or add --url or --local to the agent's arguments. "
-    "Or pick one in tui-agent on a terminal, and then start a new session here."
+    "No model is chosen. Pick one in the editor's model menu or with /model, or add --url or --local to the agent's "
+    "arguments. Or pick one in tui-agent on a terminal, and then start a new session here."
 )
 CATCH_UP_PAUSE = 0.02
 
@@ -71,19 +71,18 @@ class EditorSession(FrontEnd):
 
     async def prompt(self, blocks: list[object]) -> str:
         """Returns the reason that it stopped. One that comes during a turn waits for that to end."""
-        self._prompts.add(task := asyncio.create_task(self._respond(prompt_of(blocks, self.folder))))
+        self._prompts.add(task := asyncio.create_task(self._respond(blocks)))
         task.add_done_callback(self._prompts.discard)
         try:
             return await task
         except (asyncio.CancelledError, Stopped):
             return "cancelled"
-        except ModelNeeded as error:
-            cause = str(error) if self._agent.endpoint.url else "No model is chosen."
-            raise AgentError(f"{cause} {HOW_TO_CHOOSE}") from None
         except AgentError as error:
             if task.cancelling():
                 return "cancelled"
-            raise AgentError(with_remedy(str(error), error.remedy)) from None
+            error.args = (self._explained(error),)
+            self._updates.say(as_markdown(str(error)))  # Some editors show that there was an error, and not which.
+            raise
 
     async def choose(self, option: str, value: str) -> list[Json]:
         """A mode holds at once, and a model from the next turn on."""
@@ -128,9 +127,10 @@ class EditorSession(FrontEnd):
         while self._updates.is_behind:
             await asyncio.sleep(CATCH_UP_PAUSE)
 
-    async def _respond(self, prompt: Prompt) -> str:
+    async def _respond(self, blocks: list[object]) -> str:
         async with self._one_at_a_time:
             self._updates.start_afresh()
+            prompt = prompt_of(blocks, self.folder)
             try:
                 stage = slash.Stage(self._agent, self._menus, self._cards, self._updates)
                 return "end_turn" if await slash.run(stage, prompt.text) else await self._take_turn(prompt)
@@ -144,6 +144,11 @@ class EditorSession(FrontEnd):
             return "max_tokens" if reply.ending == "cut" else "end_turn"
         self.emit(Notice(f"Stopped at --max-iter {self._agent.settings.max_iter}.", "go_on"))
         return "max_turn_requests"
+
+    def _explained(self, error: AgentError) -> str:
+        if not isinstance(error, ModelNeeded):
+            return with_remedy(str(error), error.remedy)
+        return f"{error} Or use the editor's model menu, or /model." if self._agent.endpoint.url else HOW_TO_CHOOSE
 
     def _settle(self) -> None:
         """For when any work ends."""
