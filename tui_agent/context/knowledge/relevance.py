@@ -40,7 +40,9 @@ SUBJECT = 3  # A fact's first keywords say what it is about.
 
 
 def words_of(text: str) -> list[str]:
-    found = dict.fromkeys(re.findall(r"[^\W_]+", text[:4000].lower()))
+    """A name such as OrderMapper counts whole, and by its parts."""
+    humps = " ".join(re.findall(r"(?<=[a-z])[A-Z][a-z]{2,}|[A-Z]?[a-z]{3,}(?=[A-Z])", text[:4000]))
+    found = dict.fromkeys(re.findall(r"[^\W_]+", f"{text[:4000]} {humps}".lower()))
     return [word for word in found if word not in FILLER and word not in NEGATIONS | {"always"}][:MOST_WORDS]
 
 
@@ -69,7 +71,7 @@ def scores(words: list[str], facts: list[str]) -> list[float]:
     def weight(one: str, stems: dict[str, str]) -> float:
         place = list(stems).index(one)
         if one in everyday or one.isdigit():
-            return 0.6 if place < SUBJECT else 0.4
+            return 0.55 if place < SUBJECT else 0.4
         is_plain = stems[one].removesuffix("s") in as_written and not stems[one].endswith("ed")
         alone = 1.5 - place / 10 if place < SUBJECT else 1 if is_plain else 0.8
         return alone * {1: 1, 2: 0.8}.get(holders[one], 0.6)
