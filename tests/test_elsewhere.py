@@ -110,6 +110,7 @@ async def test_a_drop_ends_the_commands_keeps_the_session_and_reconnects(far, se
     agent = await far()
     turn = asyncio.create_task(agent.answer("go"))
     pids = await pids_in(there / "pids", 2)
+    await until(lambda: any(event.run.number == 2 for event in agent.user.saw(CommandChanged)))
     os.killpg(os.getpgid(int((there.parent / "pid").read_text())), signal.SIGKILL)
 
     assert await turn == "done"
@@ -190,7 +191,7 @@ async def test_its_own_questions_are_put_to_the_user(configure, there, outside):
     user.ask_for_line = answer
     await (await Agent.open(configure(on="asking", project=there), user)).close()
 
-    assert [(question.removeprefix("yes\n"), is_secret) for question, is_secret in asked] == [
+    assert asked == [
         ("New key.\nGo on?", False),
         ("Passphrase:", True),
     ]

@@ -161,5 +161,5 @@ async def test_the_tools_stay_the_same_when_the_mode_changes_and_the_model_is_to
     await agent.send("two")
 
     assert server.last.raw.startswith(server.requests[0].raw.removesuffix(b"]}"))
-    assert ["not sandboxed" in text for text in server.last.texts("user") if "sandboxed" in text] == [False, True]
+    assert ["not sandboxed" in text for text in server.last.texts("user") if "sandbox" in text] == [False, True]
     await until(lambda: not agent.is_busy)

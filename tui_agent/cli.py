@@ -51,6 +51,7 @@ def parser() -> Parser:
     add("--endpoint", metavar="NAME", help="an endpoint named in config.toml")
     add("--local", nargs="?", const=DEFAULT_LOCAL_MODEL, metavar="FILE|REPO", help="run a GGUF model on this machine")
     add("--context-window", metavar="N", help="overrides what the server says")
+    add("--guidance", metavar="WHEN", help="help for a small model: auto, on or off")
     add("--effort", metavar="LEVEL", help="reasoning effort: none, low, medium, high, ...")
 
     add = root.add_argument_group("what it may do").add_argument
@@ -103,6 +104,8 @@ def run(arguments: list[str]) -> int:
     if options.pop("acp"):
         if prompt or is_headless or wants_doctor or any(map(options.get, ("session", "continue_last", "resume"))):
             raise UsageError("--acp takes no prompt, -p, --doctor, --session, -c or -r. The editor picks the session.")
+        if options["on"] or options["project"] or options["worktree"] is not None:
+            raise UsageError("--acp takes no --on, --project or --worktree. The editor picks the folder.")
         from tui_agent.acp.process import run_acp
 
         collector.exempt_what_exists()

@@ -28,7 +28,7 @@ def time_rounds(server, count):
 
     def answer(_):
         times.append(time.perf_counter())
-        return run("cat module.py", text="Next.") if len(times) <= count else Say(END)
+        return run(f"cat module.py # {len(times)}", text="Next.") if len(times) <= count else Say(END)
 
     write(Path("module.py"), "value = load('parser cache', 12)\n" * 40)
     server.answer = answer

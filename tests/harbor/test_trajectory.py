@@ -46,7 +46,7 @@ async def test_each_reply_is_a_step_with_the_results_of_its_calls(make_agent, se
     assert [(step["step_id"], step["source"]) for step in trajectory["steps"]] == list(
         enumerate(["system", "user", "agent", "agent"], 1)
     )
-    assert (system["message"], user["message"]) == (server.last.body["messages"][0]["content"], "go")
+    assert (system["message"], user["message"]) == tuple(one["content"] for one in server.last.body["messages"][:2])
     assert (work["message"], work["reasoning_content"], answer["message"]) == ("Looking.", "Hmm", "Done.")
     assert [one["arguments"] for one in work["tool_calls"]] == [{"command": "echo one"}, {}]
     assert work["tool_calls"][1]["extra"] == {"malformed_arguments": "{oops"}
@@ -85,7 +85,7 @@ async def test_sub_agents_and_scripts_are_trajectories_within(make_agent, server
     trajectory = convert(agent)
     subagent, script = trajectory["subagent_trajectories"]
 
-    assert [step["message"] for step in subagent["steps"]] == ["look", "", "Found."]
+    assert [step["message"].rpartition("\n")[2] for step in subagent["steps"]] == ["look", "", "Found."]
     assert [step["llm_call_count"] for step in script["steps"]] == [0]
     assert [step["observation"]["results"][0]["subagent_trajectory_ref"] for step in trajectory["steps"][2:4]] == [
         [{"trajectory_id": one["trajectory_id"]}] for one in (subagent, script)

@@ -184,7 +184,7 @@ async def test_always_allow_covers_every_part_of_a_command_and_then_edits(asking
     server.script(Say("", ['cd "." && echo 1 | wc', "cd . && echo 2 | wc", *writes]))
     async with asking() as screen:
         await screen.send("go")
-        for subject in ("&& echo 1", "Create a?"):
+        for subject in ("&& echo 1", "Change 2 files?"):
             await screen.asks(subject, "Always allow")
             await screen.answer("a")
             await screen.press("enter")

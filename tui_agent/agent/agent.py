@@ -17,7 +17,7 @@ from tui_agent.base.changes import FileDiff
 from tui_agent.base.errors import AgentError, CutOff, OutOfRounds
 from tui_agent.base.events import Approval, BusyChanged, FrontEnd, ModeChanged, Notice
 from tui_agent.base.listings import ContextItem, MemoryListing, RuleListing
-from tui_agent.base.messages import Fate, Message, Reply, User
+from tui_agent.base.messages import Attachment, Fate, Message, Reply, User
 from tui_agent.base.project import Project
 from tui_agent.base.settings import Endpoint, Settings
 from tui_agent.base.text import count
@@ -121,12 +121,14 @@ class Agent:
 
     # Turns, for a caller that waits. While the agent is busy, these are refused.
 
-    async def send(self, text: str | None, piped: str = "", waits_for_jobs: bool = True) -> Reply | None:
+    async def send(
+        self, text: str | None, piped: str = "", attached: Sequence[Attachment] = (), waits_for_jobs: bool = True
+    ) -> Reply | None:
         """Returns the last reply, or None at `max_iter`. With no text, it picks up a turn that stopped short."""
 
         async def turn() -> Reply | None:
             self._turns.inbox.waits_for_jobs = waits_for_jobs
-            return await self._turns.take(await self._model(), text, piped)
+            return await self._turns.take(await self._model(), text, piped, attached)
 
         return await self._work.run(turn)
 

@@ -1,6 +1,6 @@
 """Makes a message of what the user typed, with the files, the skill and the memories that go with it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tui_agent.base.errors import AgentError
@@ -12,20 +12,23 @@ from tui_agent.base.text import well_formed
 from tui_agent.context.conversation import Conversation
 from tui_agent.context.knowledge.attachments import attachments_in
 from tui_agent.context.knowledge.skills import Skill
-from tui_agent.workspace.workspace import Workspace
+from tui_agent.tools.tool import Caller
 
 
 class Composer:
-    def __init__(
-        self, conversation: Conversation, workspace: Workspace, skills: Mapping[str, Skill], is_bare: bool
-    ) -> None:
-        self._conversation, self._workspace, self._skills, self._is_bare = conversation, workspace, skills, is_bare
+    def __init__(self, conversation: Conversation, caller: Caller, skills: Mapping[str, Skill]) -> None:
+        self._conversation, self._caller, self._skills = conversation, caller, skills
+        self._workspace, self._is_bare = caller.workspace, caller.is_bare
 
-    async def compose(self, text: str, piped: str = "") -> User:
+    async def compose(self, text: str, piped: str = "", attached: Sequence[Attachment] = ()) -> User:
         """Only what the user wrote can name a skill or attach a file. Piped text may be anyone's."""
-        attachments = await attachments_in(text, self._workspace, self._conversation.emit)
+        named, given = await attachments_in(text, self._workspace, self._conversation.emit), {a.path for a in attached}
+        attachments = (*(one for one in named if one.path not in given), *attached)  # An editor's copy may be unsaved.
         if text.startswith("/") and (skill := self._skills.get(text.split()[0][1:])):
             attachments = (await self._attachment_of(skill), *attachments)
+        if self._caller.is_guided() and not self._is_bare:
+            known = {one.path for one in attachments}
+            attachments += tuple(one for one in await self._workspace.glimpses(text) if one.path not in known)
         whole = well_formed("\n\n".join(filter(str.strip, (text, piped))))
         self._conversation.check_fits(User(whole, attachments))
         return User(whole, attachments, await self._recall(whole), briefing=await self.briefing())

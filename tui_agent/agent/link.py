@@ -20,6 +20,9 @@ class Link:
     def window(self) -> Window:
         return self.model.server.window if self.model else Window()
 
+    def is_guided(self) -> bool:
+        return bool(self.model and self.model.server.is_guided)
+
     @property
     def in_use(self) -> Endpoint:
         """With what was found out, so that the same model can be found again."""

@@ -106,14 +106,14 @@ async def assemble(
 
     crew = Crew(settings, session.name, instructions, link, tokenizer)
     gate = Gate(rules, workspace, front_end)
-    caller = Caller(workspace, emit, lambda: link.window().tokens, gate.decide, is_bare=settings.bare)
+    caller = Caller(workspace, emit, lambda: link.window().tokens, gate.decide, link.is_guided, is_bare=settings.bare)
     toolbox = crew.toolbox(caller)
     if session.messages:  # Counting a long session takes a while.
         conversation = await asyncio.to_thread(crew.conversation, session, toolbox, caller)
     else:
         conversation = crew.conversation(session, toolbox, caller)
     cleanup.push_async_callback(conversation.close)
-    composer = Composer(conversation, workspace, skills, settings.bare)
+    composer = Composer(conversation, caller, skills)
     parts = Parts(
         settings, place, session, link, workspace, rules, gate, skills, caller, toolbox, conversation, composer
     )

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 
 from tui_agent.agent.parts import Parts
@@ -12,7 +12,7 @@ from tui_agent.agent.worklist import Worklist
 from tui_agent.base.changes import Checkpoint
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Ending, Failure, TurnEnded, TurnStarted, Unsent
-from tui_agent.base.messages import Interrupted, Reply, Result, User
+from tui_agent.base.messages import Attachment, Interrupted, Reply, Result, User
 from tui_agent.base.pacing import uninterrupted
 from tui_agent.base.project import Order
 from tui_agent.config import remembered
@@ -56,10 +56,12 @@ class Turns:
         self.inbox = UsersInbox(parts, worklist)
         self._unsaved: list[Checkpoint] = []  # For want of room on the disk.
 
-    async def take(self, model: Model, text: str | None, piped: str = "") -> Reply | None:
+    async def take(
+        self, model: Model, text: str | None, piped: str = "", attached: Sequence[Attachment] = ()
+    ) -> Reply | None:
         """With no text, it picks up a turn that stopped short. A message that gets no reply is taken back."""
         parts, started = self._parts, time.monotonic()
-        message = None if text is None else await parts.composer.compose(text, piped)
+        message = None if text is None else await parts.composer.compose(text, piped, attached)
         ending: Ending = "failed"
         self.inbox.until.idle_tries = 0
         self._emit(TurnStarted())

@@ -217,6 +217,8 @@ class Request:
     system: str
     tools: list[ToolSpec]
     messages: list[Message]
+    grammar: str = ""  # In llama.cpp's GBNF, for a server that can hold the reply to one.
+    is_stuck: bool = False  # The model is repeating itself, so some chance is wanted.
 
 
 class Interrupted(asyncio.CancelledError):

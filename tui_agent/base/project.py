@@ -74,6 +74,7 @@ class Edit:
     new: str
     old: str | None = None
     everywhere: bool = False
+    is_guided: bool = False  # Its result shows the file.
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +126,7 @@ class Order:
     background: bool = False
     unsandboxed: bool = False
     wants: tuple[str, ...] = ()  # Grants, to be asked for first.
+    is_guided: bool = False  # Its result says what it did to the files.
     mode: str = ""  # In which it was let through. It does not start in another.
     is_bare: bool = False  # A script is given the output without the sentence about its outcome.
 

@@ -11,7 +11,13 @@ from tui_agent.base.storage import FOLDERS
 
 APIS = ("chat", "responses", "anthropic", "ollama")
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
-MODES = ("ask", "auto", "plan", "yolo")
+MODE_NOTES = {
+    "ask": "every command and change asks, unless a rule allows it",
+    "auto": "a sandbox confines them, and only what they need beyond it asks",
+    "plan": "it looks freely, and can change nothing",
+    "yolo": "nothing asks: for a container or a VM",
+}
+MODES = tuple(MODE_NOTES)
 DEFAULT_TOOLS = ("bash", "read", "edit", "write", "job", "task", "remember")
 DEFAULT_LOCAL_MODEL = "ggml-org/Qwen3.5-4B-GGUF"
 
@@ -28,6 +34,7 @@ class Endpoint:
     api: str | None = None
     context_window: int | None = None
     effort: str | None = None
+    guidance: str | None = None
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     local: str | None = None  # A GGUF file or repository to serve, in place of `url`.
     name: str = ""

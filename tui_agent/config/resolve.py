@@ -151,7 +151,7 @@ def _choose_endpoint(given: Values, variables: Values, file: Values, named: dict
     if "model" in variables and "model" not in layers[0]:  # AGENT_MODEL does not depend on AGENT_API_URL.
         merged["model"] = variables["model"]
     if "local" in merged:
-        merged = {name: merged[name] for name in ("local", "context_window", "effort") if name in merged}
+        merged = {name: merged[name] for name in ("local", "context_window", "effort", "guidance") if name in merged}
     return _endpoint(merged)
 
 

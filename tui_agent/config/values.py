@@ -93,6 +93,7 @@ ENDPOINT: dict[str, Check] = {
     "api": one_of(APIS),
     "context_window": positive,
     "effort": one_of(EFFORTS),
+    "guidance": one_of(("auto", "on", "off")),
     "headers": headers,
     "local": text,
 }

@@ -10,7 +10,7 @@ from tui_agent.context.stalls import Stalls
 from tui_agent.workspace.workspace import Workspace
 
 UNCONFINED = "Commands are not sandboxed now."
-MODE_NOTES = {
+TOLD_OF_MODE = {
     "auto": (
         "Commands run in a sandbox. The project and $TMPDIR are writable, and the home folder is hidden. "
         "The user is asked when a command reaches for a host or writes to git, so just run those."
@@ -100,6 +100,6 @@ class Inbox:
     def _mode_note(self) -> User | None:
         """The tools are the same in every mode, so that a change of mode keeps the server's cache."""
         mode, told = self._workspace.mode, self._conversation.told_mode or ""
-        if MODE_NOTES.get(mode) == MODE_NOTES.get(told):
+        if TOLD_OF_MODE.get(mode) == TOLD_OF_MODE.get(told):
             return None
-        return User(f"[{LEFT_PLAN * (told == 'plan')}{MODE_NOTES.get(mode, UNCONFINED)}]", origin="note", mode=mode)
+        return User(f"[{LEFT_PLAN * (told == 'plan')}{TOLD_OF_MODE.get(mode, UNCONFINED)}]", origin="note", mode=mode)

@@ -22,11 +22,9 @@ async def connect(
     `afresh` forgets what this server's refusals have taught.
     """
     if endpoint.local:
-        from tui_agent.providers.local.embedded import EmbeddedServer
+        from tui_agent.providers.local.embedded import serve
 
-        embedded = EmbeddedServer()
-        cleanup.callback(embedded.stop)
-        endpoint = await embedded.start(endpoint, front_end)
+        endpoint = await serve(endpoint, front_end, cleanup)
     elif not endpoint.url:
         endpoint = await _local_server_with(endpoint)
     transport = await asyncio.to_thread(Transport, endpoint)  # It imports much, and may load certificates.

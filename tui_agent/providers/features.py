@@ -15,6 +15,7 @@ Feature = Literal[
     "responses",
     "freeform_tools",
     "tools",
+    "tool_parser",
     "old_thinking",
     "images",
     "these_images",
@@ -81,6 +82,7 @@ LACKS: dict[Feature, Lack] = {
         is_felt=True,
         is_stored=False,
     ),
+    "tool_parser": Lack(r"(?!)", "The server has no parser for this model's calls, so they are read from its text."),
     "old_thinking": Lack(
         r"bound to a different conversation|invalid .?signature.? in .?thinking|invalid_encrypted_content",
         "Thinking that the server no longer accepts is left out.",

@@ -5,12 +5,12 @@ import contextlib
 import json
 import random
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import replace
 
 from tui_agent.base.debug import log
 from tui_agent.base.errors import UsageError
-from tui_agent.base.events import Emit, Notice, Requesting, Retrying
+from tui_agent.base.events import Delta, Emit, Notice, Requesting, Retrying
 from tui_agent.base.messages import Interrupted, Json, Reply, Request
 from tui_agent.base.pacing import Pacer
 from tui_agent.base.settings import EFFORTS
@@ -18,7 +18,7 @@ from tui_agent.base.text import duration
 from tui_agent.providers.failures import LOADING_PATIENCE, ContextOverflow, Declined, PromptCut, ServerError, failure
 from tui_agent.providers.learning.truncation import TruncationWatch
 from tui_agent.providers.learning.workarounds import Workarounds
-from tui_agent.providers.protocols import fenced
+from tui_agent.providers.protocols import guided
 from tui_agent.providers.protocols.anthropic import Anthropic
 from tui_agent.providers.protocols.chat import Chat
 from tui_agent.providers.protocols.ollama import Ollama
@@ -117,13 +117,15 @@ class Model:
         self._emit(Requesting())
         log.debug("request to %s: %d bytes, ending %r", wire.identity, len(body), body[-2000:])
         try:
-            await self._read(body, draft)
+            await self._read(body, draft, guided.Unfolding().deltas if sent.grammar else lambda delta: [delta])
         except asyncio.CancelledError:
             if text := draft.whole("text"):
-                raise Interrupted(Reply(text, draft.whole("reasoning"), ending="interrupted")) from None
+                partial = Reply(text, draft.whole("reasoning"), ending="interrupted")
+                raise Interrupted(
+                    replace(guided.as_reply(partial, []), calls=()) if sent.grammar else partial
+                ) from None
             raise
-        reply = self._finish(draft, sent)
-        return fenced.with_fenced_call(reply, request.tools) if "tools" in wire.lacks else reply
+        return self._workarounds.as_meant(self._finish(draft, sent), request, sent, wire)
 
     def _finish(self, draft: Draft, sent: Request) -> Reply:
         server = self.server
@@ -142,14 +144,14 @@ class Model:
         with self._distrusting_shapes():
             return draft.reply(self._wire.identity)
 
-    async def _read(self, body: bytes, draft: Draft) -> None:
+    async def _read(self, body: bytes, draft: Draft, as_shown: Callable[[Delta], Iterable[Delta]]) -> None:
         headers = self._wire.credentials(self.server.endpoint.key)
         async with contextlib.aclosing(self._transport.stream(self._wire.url, headers, body)) as stream:
             pacer, asked_at = Pacer(), time.monotonic()
             async for batch in stream:
                 was_waited_for = time.monotonic() - asked_at > NO_WAIT
                 self._feed(draft, batch)
-                for delta in draft.take_deltas():
+                for delta in (shown for piece in draft.take_deltas() for shown in as_shown(piece)):
                     self._emit(delta)
                 if draft.is_over:
                     break

@@ -10,7 +10,7 @@ from tui_agent.providers.failures import LOADING_PATIENCE, ServerError
 from tui_agent.providers.features import Feature
 from tui_agent.providers.inquiry import Inquiry, at, size_at
 from tui_agent.providers.protocols.ollama import LOADING_OPTIONS
-from tui_agent.providers.server import Server, Window
+from tui_agent.providers.server import SMALL, Server, Window
 
 CRAMPED_DEFAULT = 4_096  # What Ollama serves on a small machine when nobody has set a size.
 ROOMY_WINDOW = 32_768  # Room for real work, at a memory cost that a 16 GB laptop can bear.
@@ -27,6 +27,7 @@ async def describe(ollama: Inquiry, server: Server) -> None:
         server.lacks |= {feature for name, feature in CAPABILITIES.items() if name not in capabilities}
         server.thinks = "thinking" in capabilities
     info = at(facts, "model_info") or {}
+    server.is_small = isinstance(size := info.get("general.parameter_count"), int) and size < SMALL
     trained = next((size for name, size in info.items() if name.endswith(".context_length")), None)
     if wanted := server.endpoint.context_window:
         server.window = Window(min(wanted, trained or wanted), "server")

@@ -15,7 +15,7 @@ from tui_agent.providers.failures import BadKey, ServerError
 from tui_agent.providers.features import Feature, effort_level
 from tui_agent.providers.inquiry import Inquiry, at, size_at
 from tui_agent.providers.model import WIRES
-from tui_agent.providers.server import CLAUDE, Server, Window
+from tui_agent.providers.server import CLAUDE, SMALL, Server, Window
 from tui_agent.providers.transport import Transport, Unreachable
 
 WINDOW_FIELDS = (
@@ -27,7 +27,11 @@ WINDOW_FIELDS = (
     "max_context_length",
 )
 # Where a server says False of a feature that it lacks.
-LLAMA_CPP_FLAGS: dict[str, Feature] = {"chat_template_caps.supports_tools": "tools", "modalities.vision": "images"}
+LLAMA_CPP_FLAGS: dict[str, Feature] = {
+    "chat_template_caps.supports_tools": "tools",
+    "chat_template_caps.supports_tool_calls": "tool_parser",
+    "modalities.vision": "images",
+}
 ANTHROPIC_FLAGS: dict[str, Feature] = {
     "capabilities.thinking.types.adaptive.supported": "thinking_adaptive",
     "capabilities.thinking.types.enabled.supported": "thinking_enabled",
@@ -98,6 +102,7 @@ class Probe:
     async def _describe_other(self, server: Server) -> None:
         entry = await self._entry(server.model)
         server.max_output = size_at(entry, "max_tokens")
+        server.is_small = 0 < (size_at(entry, "meta.n_params") or 0) < SMALL
         server.thinks = bool(at(entry, "capabilities.thinking.types.adaptive.supported"))
         server.is_claude |= bool(CLAUDE.search(str(at(entry, "owned_by"))))
         server.lacks |= _flagged(entry, ANTHROPIC_FLAGS)
@@ -140,6 +145,7 @@ class Probe:
     async def _ask_llama_cpp(self, server: Server) -> int | None:
         facts = await self._at_root.ask(f"/props?model={quote(server.model)}") or await self._at_root.ask("/props")
         if window := size_at(facts, "default_generation_settings.n_ctx"):
+            server.is_llama_cpp = True
             server.lacks |= {"freeform_tools", *_flagged(facts, LLAMA_CPP_FLAGS)}
             server.build = f"{at(facts, 'build_info')} {at(facts, 'model_path')}"
         return window

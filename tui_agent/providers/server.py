@@ -8,6 +8,7 @@ from tui_agent.base.settings import HOSTED, Endpoint
 from tui_agent.providers.features import Feature, known_lacks
 
 CLAUDE = re.compile(r"claude|anthropic|\b(opus|sonnet|haiku|fable)\b", re.IGNORECASE)
+SMALL = 4_000_000_000  # Parameters.
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Server:
     max_output: int | None = None
     thinks: bool = False  # It says so itself, so it is asked to show its thinking even with no effort set.
     is_claude: bool = False  # Claude caches a prompt only when asked to.
+    is_llama_cpp: bool = False
+    is_small: bool = False  # By its size, or by how it has behaved.
     build: str = ""  # Changes when the server is upgraded, or restarted with other weights or another window.
     may_cut_prompts: bool = field(init=False)
     lacks: set[Feature] = field(default_factory=set)  # From what it says of itself, and from what it refuses.
@@ -49,6 +52,11 @@ class Server:
     def api(self) -> str:
         is_redirected = "tools_over_chat" in self.lacks and "responses" not in self.lacks
         return "responses" if is_redirected else self.first_api
+
+    @property
+    def is_guided(self) -> bool:
+        """Whether the model gets the help that a small one needs."""
+        return {"on": True, "off": False}.get(self.endpoint.guidance or "auto", self.is_small)
 
     @property
     def identity(self) -> str:

@@ -75,7 +75,10 @@ class ShellTool(Tool[A]):
         return Pending(Approval(f"Run this command{how}?", order.command, "command", remark=remark), run)
 
     async def _run(self, order: Order) -> Result:
-        caller, order = self.caller, replace(order, mode=self.caller.workspace.mode)
+        caller, order = (
+            self.caller,
+            replace(order, mode=self.caller.workspace.mode, is_guided=self.caller.is_guided()),
+        )
         run = partial(caller.workspace.run, order, caller.emit, caller.reports.append, ask=caller.ask_for_grant(order))
         result = await caller.heeding(run, partial(_only_looks, order))
         if (job := result.run) and job.is_live and job.exit_code is None and not (order.background or job.is_waiting):

@@ -28,6 +28,7 @@ class Caller:
     emit: Emit
     window: Callable[[], int]  # In tokens.
     decide: Callable[[Approval, Emit], Awaitable[Decision]]
+    is_guided: Callable[[], bool]
     name: str = ""  # For its approvals. The main agent needs none.
     is_script: bool = False  # A script is given data whole and bare, or an error.
     seen: dict[str, str] = field(default_factory=dict)  # Each file's fingerprint as it last read or wrote it.

@@ -42,6 +42,8 @@ class Shell:
         self._spawner: Spawner | None = None
         self._unpruned_bytes = 0
         self.environment = dict(os.environ) | UNATTENDED
+        if self.environment.get("SHLVL", "0") == "0":  # Or under ssh, each bash would take the time to read .bashrc.
+            self.environment["SHLVL"] = "1"
         for name in ("AGENT_API_KEY", "COLUMNS", "LINES"):
             self.environment.pop(name, None)
 

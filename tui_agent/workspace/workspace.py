@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,8 +32,9 @@ from tui_agent.base.project import (
     Visit,
 )
 from tui_agent.base.text import well_formed
-from tui_agent.workspace import mentions
+from tui_agent.workspace import glimpses, mentions
 from tui_agent.workspace.files.disk import fingerprint
+from tui_agent.workspace.files.listing import GLANCE
 from tui_agent.workspace.git import Repository
 from tui_agent.workspace.guest import Ask
 from tui_agent.workspace.instruction_files import InstructionFiles
@@ -160,11 +162,16 @@ class Workspace:
                 job = await self._shell.start(order, self._files.sandbox if ask else None, emit)
             attending = confinement and guest and confinement.attend(guest, job.command)
             result = await self._shell.follow(job, order, report)
+            if order.is_guided and job.command.waiting and not job.command.wants_secret:
+                result = await self._shell.visit(Visit(job.command.run.number, order.token_limit, stop=True))
+                result = replace(result, text=glimpses.NO_KEYBOARD)
             if job.command.is_live:
                 self._job_modes[job.command.run.number] = mode
                 self._tracker.follow_job(order.command, job.command.finished)
             elif attending:
                 await uninterrupted(attending)
+        if order.is_guided:
+            result = glimpses.with_changes(result, order.command, await self._tracker.just_changed(), self._policy)
         return await confinement.explained(result, guest) if confinement and guest else result
 
     async def wait_for_one_of(self, jobs: list[int]) -> None:
@@ -227,6 +234,8 @@ class Workspace:
         draft = await asyncio.to_thread(self._files.draft, edit, seen, agreed.path if agreed else approved)
         if not isinstance(draft, Draft):
             return draft
+        if edit.is_guided and edit.old is None:
+            glimpses.check_nothing_is_forgotten(draft.before or b"", draft.after, edit.name)
         proposal = self._files.proposal(draft)
         if agreed and (agreed.path, agreed.before) != (proposal.path, proposal.before):
             raise FileError(f"{agreed.label} changed while waiting for approval, so it was left alone. Read it again.")
@@ -240,7 +249,9 @@ class Workspace:
             )
         except asyncio.CancelledError:
             raise Interrupted(draft.result) from None
-        return draft.result
+        return (
+            glimpses.with_changes(draft.result, "", [proposal.label], self._policy) if edit.is_guided else draft.result
+        )
 
     async def rehearse(
         self, edits: list[Edit], seen: dict[str, str], heeded: Heeded
@@ -260,6 +271,9 @@ class Workspace:
 
     async def document(self, path: str) -> Document | Notice:
         return self._instructions.document(Path(path))
+
+    async def glimpses(self, message: str) -> tuple[Attachment, ...]:
+        return await asyncio.to_thread(lambda: glimpses.bearing_on(message, self._files.names(GLANCE), self._policy))
 
     async def picture(self) -> str:
         return await asyncio.to_thread(picture, self._policy)

@@ -9,11 +9,12 @@ from tui_agent.base.messages import Message, Reply, Request, Result, User
 from tui_agent.providers.failures import ServerError, output_limit_in
 from tui_agent.providers.features import LACKS, Feature, named_by
 from tui_agent.providers.learning import lessons
-from tui_agent.providers.protocols import fenced
+from tui_agent.providers.protocols import guided, written_calls
 from tui_agent.providers.protocols.wire import Wire
 from tui_agent.providers.server import Server
 
 CANNOT_SEE = "[An image was left out: this model cannot see images.]"
+NO_CALLS = {"tools", "tool_parser"}
 IMAGE_REFUSED = "[An image was left out: the server refused it.]"
 
 
@@ -69,9 +70,19 @@ class Workarounds:
             self.tell(["images"])
         if self._stand_ins:
             request = replace(request, messages=[self._stand_ins.get(message, message) for message in request.messages])
+        if self._server.is_guided and request.tools:
+            return guided.as_steps(request)
         if "tools" in wire.lacks and request.tools:
             self.tell(["tools"])
-        return fenced.as_plain_text(request) if "tools" in wire.lacks else request
+        return written_calls.as_text(request, "tools" not in wire.lacks) if wire.lacks & NO_CALLS else request
+
+    def as_meant(self, reply: Reply, request: Request, sent: Request, wire: Wire) -> Reply:
+        """With the calls that its text holds."""
+        if sent.grammar:
+            return guided.as_reply(reply, request.tools)
+        if wire.lacks & NO_CALLS:
+            return written_calls.with_written_calls(reply, request.tools, "tools" not in wire.lacks)
+        return reply
 
     def tell(self, missed: Iterable[Feature]) -> None:
         """Once each, of the lacks that the user loses by."""

@@ -1,6 +1,7 @@
 """Serves a GGUF model from a child process on loopback, for --local."""
 
 import asyncio
+import contextlib
 import importlib.util
 import os
 import socket
@@ -8,6 +9,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from tui_agent.base import programs
 from tui_agent.base.errors import AgentError, UsageError, reason
@@ -26,9 +28,38 @@ DEFAULT_WINDOW = 32_768
 TETHER = 'exec 3<&0; (read -r _ <&3; kill -KILL 0) & exec "$@" </dev/null 3<&-'
 
 
+_servers: "WeakValueDictionary[object, EmbeddedServer]" = WeakValueDictionary()
+
+
+async def serve(wanted: Endpoint, front_end: FrontEnd, cleanup: contextlib.AsyncExitStack) -> Endpoint:
+    """Sessions that want the same model share one copy of it. One that asks again gets a fresh one."""
+    key = (asyncio.get_running_loop(), wanted.local, wanted.context_window)
+    if not (server := _servers.get(key)) or front_end in server.users:
+        server = _servers[key] = EmbeddedServer()
+    server.users.add(front_end)
+    cleanup.callback(server.leave, front_end)
+    async with server.starting:
+        if not server.endpoint or not server.is_running:
+            server.stop()  # It may have died, or another session may have left it half started.
+            server.endpoint = await server.start(wanted, front_end)
+    return replace(server.endpoint, effort=wanted.effort)
+
+
 class EmbeddedServer:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
+        self.endpoint: Endpoint | None = None
+        self.users: set[FrontEnd] = set()
+        self.starting = asyncio.Lock()
+
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    def leave(self, user: FrontEnd) -> None:
+        self.users.remove(user)
+        if not self.users:
+            self.stop()
 
     async def start(self, wanted: Endpoint, front_end: FrontEnd) -> Endpoint:
         program = _program()
@@ -60,7 +91,7 @@ class EmbeddedServer:
         if self._process:
             self._process.kill()
             self._process.communicate()
-            self._process = None
+            self._process = self.endpoint = None
 
 
 def _open_log(path: Path) -> int:

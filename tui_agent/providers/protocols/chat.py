@@ -7,7 +7,17 @@ from tui_agent.providers.failures import ContextOverflow
 from tui_agent.providers.framing import DONE
 from tui_agent.providers.protocols import reasoning_details
 from tui_agent.providers.protocols.think_tags import ThinkTags
-from tui_agent.providers.protocols.wire import CACHED, Draft, DraftCall, Wire, data_url, function_of, present, usage_of
+from tui_agent.providers.protocols.wire import (
+    CACHED,
+    STUCK_TEMPERATURE,
+    Draft,
+    DraftCall,
+    Wire,
+    data_url,
+    function_of,
+    present,
+    usage_of,
+)
 from tui_agent.providers.server import CLAUDE, Server
 
 CUT_SHORT = ("length", "model_length")
@@ -32,6 +42,8 @@ class Chat(Wire):
             stream=True,
             stream_options=self.uses("stream_options") and {"include_usage": True},
             reasoning_effort=self.effort(self.server.endpoint.effort) if may_reason else "none",
+            grammar=self.server.is_llama_cpp and request.grammar,
+            temperature=request.is_stuck and STUCK_TEMPERATURE,
             cache_control=self._caches_automatically() and CACHED,
             plugins=self._is_openrouter and [{"id": "context-compression", "enabled": False}],
             tools=[{"type": "function", "function": function_of(tool)} for tool in request.tools],

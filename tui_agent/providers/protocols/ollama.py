@@ -1,7 +1,7 @@
 """Ollama's own API. Through its /v1 imitation, a long prompt is silently cut to 4,096 tokens."""
 
 from tui_agent.base.messages import Image, Json, Reply, Request, Result
-from tui_agent.providers.protocols.wire import Draft, DraftCall, Wire, function_of, present, usage_of
+from tui_agent.providers.protocols.wire import STUCK_TEMPERATURE, Draft, DraftCall, Wire, function_of, present, usage_of
 
 LOADING_OPTIONS = {"truncate": False, "shift": False, "keep_alive": "30m"}  # A change of `shift` reloads the model.
 LEVELS = ("low", "medium", "high", "max")
@@ -13,11 +13,14 @@ class Ollama(Wire):
             "model": self.server.model,
             "stream": True,
             **LOADING_OPTIONS,
-            "options": {"num_ctx": self.server.window.tokens},
+            "options": {"num_ctx": self.server.window.tokens}
+            | present(temperature=request.is_stuck and STUCK_TEMPERATURE),
         }
         if self.server.thinks:
             envelope["think"] = self._think()
-        return envelope | present(tools=[{"type": "function", "function": function_of(tool)} for tool in request.tools])
+        return envelope | present(
+            tools=[{"type": "function", "function": function_of(tool)} for tool in request.tools],
+        )
 
     def user(self, text: str, images: list[Image]) -> list[Json]:
         return [{"role": "user", "content": text, **present(images=[image.base64 for image in images])}]

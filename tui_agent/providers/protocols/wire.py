@@ -20,6 +20,7 @@ from tui_agent.providers.features import Feature, effort_level
 from tui_agent.providers.server import Server
 
 REPLY_LIMIT = 16_000_000
+STUCK_TEMPERATURE = 0.9
 CACHED = {"type": "ephemeral"}
 Part = Literal["text", "reasoning", "arguments"]
 

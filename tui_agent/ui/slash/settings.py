@@ -5,15 +5,9 @@ from dataclasses import replace
 from tui_agent.base.errors import UsageError
 from tui_agent.base.events import Notice
 from tui_agent.base.listings import MemoryListing
-from tui_agent.base.settings import MODES
+from tui_agent.base.settings import MODE_NOTES, MODES
 from tui_agent.base.text import did_you_mean
 from tui_agent.ui.slash.stage import Stage
-
-MODE_NOTES = {
-    "ask": "every command and change asks, unless a rule allows it",
-    "auto": "a sandbox confines them, and only leaving it asks",
-    "yolo": "nothing asks: for a container or a VM",
-}
 
 
 async def model(stage: Stage, name: str) -> None:

@@ -61,6 +61,7 @@ class Launcher:
         self._command, self._environment = command, environment
         self._master, self._slave = os.openpty()
         self._said = b""  # On its terminal, since the last question.
+        self._echo = ""  # Of the last answer.
         self._has_spoken = asyncio.Event()
         self._process: asyncio.subprocess.Process | None = None
         asyncio.get_running_loop().add_reader(self._master, self._hear)
@@ -149,7 +150,10 @@ class Launcher:
                 await self._relay_question(greeting, ask)
 
     async def _relay_question(self, greeting: asyncio.Task[str], ask: AskForLine) -> None:
-        question, is_secret = without_escapes(self._said).strip(), not termios.tcgetattr(self._slave)[3] & termios.ECHO
+        question, is_secret = (
+            without_escapes(self._said).removeprefix(self._echo).strip(),
+            not termios.tcgetattr(self._slave)[3] & termios.ECHO,
+        )
         self._said = b""
         answer = asyncio.ensure_future(ask(question, is_secret))
         try:
@@ -157,6 +161,7 @@ class Launcher:
         finally:
             is_unanswered = answer.cancel()
         if not is_unanswered and (line := answer.result()) is not None:
+            self._echo = "" if is_secret else line
             os.write(self._master, line.encode() + b"\n")
         elif not is_unanswered:
             raise AgentError(

@@ -80,16 +80,21 @@ class Receiver:
 
     def __init__(self) -> None:
         self.folders: dict[str, Path] = {}
-        self._unpruned = 0
+        self._unpruned = self._unreported = 0
 
     def offer_to(self, peer: Peer) -> None:
+        self._unreported = 0
+
         def write(session: str, number: int, suffix: str, offset: int, data: bytes) -> None:
             if suffix not in SUFFIXES or not 0 <= offset <= logs.COMMAND_CAP + PIECE:
                 raise Malformed("a log that no command could have written")
             if folder := self.folders.get(session):
                 with contextlib.suppress(OSError):
                     self._write(folder / f"{number}{suffix}", offset, data)
-            peer.tell("received", len(data))
+            self._unreported += len(data)
+            if self._unreported >= PIECE:
+                peer.tell("received", self._unreported, is_urgent=True)
+                self._unreported = 0
 
         peer.offers["log"] = Offer(write, (str, int, str, int, bytes))
 

@@ -1,4 +1,8 @@
-"""One end of the connection. Each line on it is a call, a cancellation or an answer, in JSON."""
+"""One end of the connection. Each line on it is a call, a cancellation or an answer, in JSON.
+
+ssh leaves Nagle's algorithm on, so a second small write waits 40 ms unless something has come back since the first.
+That is why a quick call is one write each way, and why news during a slow one is answered with a nod.
+"""
 
 import asyncio
 import inspect
@@ -16,6 +20,7 @@ from tui_agent.workspace.remote.codec import Malformed, decode, encode
 
 LONGEST_LINE = 128_000_000
 PATIENCE_AFTER_ESC = 3
+GATHERING, BULK = 0.025, 1 << 16  # News waits that many seconds for company, unless it is that many bytes.
 ERRORS: dict[str, type[AgentError]] = {kind.__name__: kind for kind in (UsageError, FileError, Refusal, AgentError)}
 
 
@@ -34,16 +39,17 @@ class Peer:
     def __init__(self, reader: asyncio.StreamReader, write: Callable[[bytes], None]) -> None:
         self.offers: dict[str, Offer] = {}
         self.heard_at = time.monotonic()
-        self.is_open = True
+        self.is_open, self._owes_nod = True, False
         self._reader, self._write = reader, write
         self._numbers = count(1)
         self._waiting: dict[int, asyncio.Future[list[Any]]] = {}
         self._working: dict[int, asyncio.Future[Any]] = {}
-        self._unsent: list[bytes] = []
+        self._unsent = bytearray()
+        self._flush_at: asyncio.TimerHandle | None = None
 
-    def tell(self, name: str, *arguments: Any) -> None:
+    def tell(self, name: str, *arguments: Any, is_urgent: bool = False) -> None:
         """A call that has no answer."""
-        self._send("call", 0, name, arguments)
+        self._send("call", 0, name, arguments, is_urgent=is_urgent)
 
     async def call(self, name: str, arguments: Any, returns: Any) -> Any:
         """Esc reaches the other side, and brings back what it had done."""
@@ -88,12 +94,16 @@ class Peer:
 
     def _take(self, kind: str, number: int, *rest: Any) -> None:
         if kind == "answer" and number in self._waiting and not self._waiting[number].done():
+            self._owes_nod = False
             self._waiting[number].set_result([decode(rest[0], str), rest[1]])
         elif kind == "cancel" and number in self._working:
             self._working[number].cancel()
         elif kind == "call":
             (function, takes), given = self.offers[rest[0]], rest[1]
             work = function(*(given if takes is None else map(decode, given, takes)))
+            if not number and not self._owes_nod:
+                self._owes_nod = True
+                asyncio.get_running_loop().call_soon(self._nod)
             if inspect.isawaitable(work):
                 self._working[number] = task = asyncio.ensure_future(self._outcome_of(work))
                 task.add_done_callback(lambda _: self._answer(number, task))
@@ -114,13 +124,21 @@ class Peer:
         self._working.pop(number, None)
         self._send("answer", number, *(("AgentError", "It was called off.") if task.cancelled() else task.result()))
 
-    def _send(self, *message: Any) -> None:
-        """What is sent in one turn of the loop goes in one write."""
-        if not self._unsent:
-            asyncio.get_running_loop().call_soon(self._flush)
-        self._unsent.append(json.dumps(message, default=encode, separators=(",", ":")).encode())
+    def _nod(self) -> None:
+        if self._owes_nod and self._waiting:
+            self._send("nod", 0)
+        self._owes_nod = False
+
+    def _send(self, *message: Any, is_urgent: bool = True) -> None:
+        self._unsent += json.dumps(message, default=encode, separators=(",", ":")).encode() + b"\n"
+        if is_urgent or len(self._unsent) > BULK:
+            self._flush()
+        elif not self._flush_at:
+            self._flush_at = asyncio.get_running_loop().call_later(GATHERING, self._flush)
 
     def _flush(self) -> None:
-        lines, self._unsent = self._unsent, []
+        if self._flush_at:
+            self._flush_at.cancel()
+        lines, self._unsent, self._flush_at = bytes(self._unsent), bytearray(), None
         if self.is_open:
-            self._write(b"\n".join((*lines, b"")))
+            self._write(lines)
