@@ -32,7 +32,7 @@ async def test_output_is_live_and_in_colour(start):
     async with start() as screen:
         await screen.send(r"!printf '\033[31mr%sd\033[0m\n1%%' e; read; printf '\r2%%'; sleep 100")
         await screen.shows("1  red", "2  1%")
-        await screen.press("ctrl+t", "ctrl+d")
+        await screen.press("ctrl+d")
         await screen.shows("2  2%")
 
         assert screen.app.output.shown[0][1].line.spans[0][2].color.number == 1

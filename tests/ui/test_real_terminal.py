@@ -75,7 +75,7 @@ async def test_copy_crosses_ssh_and_output_cannot_reach_the_terminal(launch, ser
     with launch("--mode", "yolo", "go") as terminal:
         await terminal.shows("the answer")
         terminal.type("\ty")
-        await terminal.shows("Copied")
+        await terminal.shows("Offered the message")
 
     assert re.findall(rb"\x1b\]52;c;([^\x07]*)", terminal.raw) == [base64.b64encode(b"the answer")]
 

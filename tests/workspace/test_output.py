@@ -13,7 +13,7 @@ def written(*chunks):
     with tempfile.TemporaryDirectory() as folder:
         live = LiveOutput(Path(folder, "1.log"))
         for chunk in chunks:
-            live.append(chunk)
+            live.append(chunk, chunk)
         live.close()
         assert live.log.read_bytes() == b"".join(chunks)
         return without_escapes(live.read(0, live.size))

@@ -11,16 +11,20 @@ from tui_agent.agent.parts import Parts, assemble
 from tui_agent.agent.turns import Turns
 from tui_agent.agent.undo import Undo
 from tui_agent.agent.worklist import Submission, Work, Worklist
-from tui_agent.base.changes import FileDiff
+from tui_agent.base.changes import FileDiff, Taken
 from tui_agent.base.errors import AgentError, CutOff, OutOfRounds
 from tui_agent.base.events import Approval, BusyChanged, FrontEnd, ModeChanged, Notice
-from tui_agent.base.listings import ContextItem, MemoryListing, RuleListing
-from tui_agent.base.messages import Fate, Message, Reply, User
-from tui_agent.base.project import Project
+from tui_agent.base.listings import ContextItem, MemoryListing, RuleListing, TurnListing
+from tui_agent.base.mentions import Mention
+from tui_agent.base.messages import Fate, Message, Reply, Run, User
+from tui_agent.base.pacing import uninterrupted
+from tui_agent.base.project import NamedFile, Project
 from tui_agent.base.settings import Endpoint, Settings
+from tui_agent.base.terminal import Picture, Size
 from tui_agent.base.text import count
 from tui_agent.config.resolve import options_that_beat_variables
 from tui_agent.context import items
+from tui_agent.context.knowledge.attachments import named_in
 from tui_agent.providers.model import Model
 from tui_agent.sessions.export import as_markdown
 from tui_agent.sessions.records import Title
@@ -124,8 +128,9 @@ class Agent:
             raise CutOff(reply.text)
         return reply.text
 
-    async def run_command(self, command: str) -> None:
-        await self._work.run(partial(self._turns.run_command, command))
+    async def run_command(self, command: str, size: Size | None = None) -> None:
+        """Given the size of a terminal that the user sits at, it runs in their own shell and may open their editor."""
+        await self._work.run(partial(self._turns.run_command, command, size))
 
     async def compact(self, focus: str = "") -> None:
         async def compact() -> None:
@@ -134,9 +139,9 @@ class Agent:
 
         await self._work.run(compact)
 
-    async def undo(self, turns: int = 1) -> User | None:
+    async def undo(self, turns: int = 1, taken: Taken = "both") -> User | None:
         """Asks first. Returns the message that began the earliest turn, or None if the user declined."""
-        return await self._work.run(partial(self._undo.undo, turns))
+        return await self._work.run(partial(self._undo.undo, turns, taken))
 
     async def redo(self) -> bool:
         return await self._work.run(self._undo.redo)
@@ -170,6 +175,10 @@ class Agent:
         self._front_end.emit(parts.conversation.used)
         return model.server.model
 
+    def set_effort(self, level: str | None) -> None:
+        """From the next request on. None leaves it to the model."""
+        self._parts.link.set_effort(level)
+
     def rules(self) -> list[RuleListing]:
         return self._parts.rules.listed()
 
@@ -181,6 +190,12 @@ class Agent:
 
     async def type_to(self, number: int, keys: bytes) -> None:
         await self._parts.workspace.type(number, keys)
+
+    async def resize_command(self, number: int, size: Size) -> None:
+        await self._parts.workspace.resize(number, size)
+
+    async def picture_of(self, run: Run) -> Picture:
+        return await self._parts.caller.screens.picture(run)
 
     async def stop_command(self, number: int) -> None:
         await self._parts.workspace.stop(number)
@@ -213,6 +228,22 @@ class Agent:
 
     async def diffs(self) -> list[FileDiff]:
         return await self._undo.diffs()
+
+    def turns(self) -> list[TurnListing]:
+        return self._undo.turns()
+
+    async def revert(self, diff: FileDiff, hunk: int | None) -> None:
+        """One of its hunks, numbered from 0, or the whole file. The model is told. It is refused during other work."""
+        await self._work.run(lambda: uninterrupted(self._undo.revert(diff, hunk)))
+
+    async def undo_revert(self) -> None:
+        await self._work.run(lambda: uninterrupted(self._undo.undo_revert()))
+
+    async def files_named_in(self, text: str) -> list[tuple[Mention, NamedFile | None]]:
+        return await named_in(text, self._parts.workspace)
+
+    async def describe_files(self, mentions: list[Mention]) -> list[NamedFile | None]:
+        return await self._parts.workspace.describe([one.spellings for one in mentions])
 
     async def file_names(self) -> list[str]:
         return await self._parts.workspace.file_names()

@@ -39,6 +39,12 @@ class Link:
         self.announce()
         return model
 
+    def set_effort(self, level: str | None) -> None:
+        if self.model:
+            self.model.set_effort(level)
+        self.endpoint = replace(self.endpoint, effort=level)
+        self.announce()
+
     def announce(self) -> None:
         if self.model:
             server = self.model.server

@@ -14,6 +14,7 @@ from tui_agent.base.events import Ending, Failure, TurnEnded, TurnStarted, Unsen
 from tui_agent.base.messages import Interrupted, Reply, Result, User
 from tui_agent.base.pacing import uninterrupted
 from tui_agent.base.project import Order
+from tui_agent.base.terminal import Size
 from tui_agent.config import remembered
 from tui_agent.context.inbox import Inbox
 from tui_agent.loop import run_turn
@@ -47,12 +48,14 @@ class Turns:
         self._parts, self._worklist, self._emit = parts, worklist, parts.caller.emit
         self._inbox = UsersInbox(parts, worklist)
         self._unsaved: list[Checkpoint] = []  # For want of room on the disk.
+        self._files_changed = 0  # By the last turn.
 
     async def take(self, model: Model, text: str | None, piped: str = "") -> Reply | None:
         """With no text, it picks up a turn that stopped short. A message that gets no reply is taken back."""
         parts, started = self._parts, time.monotonic()
         message = None if text is None else await parts.composer.compose(text, piped)
         ending: Ending = "failed"
+        before = parts.conversation.used.spent
         self._emit(TurnStarted())
         try:
             async with self._tracking_files():
@@ -64,9 +67,11 @@ class Turns:
             ending = "interrupted"
             raise
         finally:
-            self._emit(TurnEnded(ending, round(time.monotonic() - started, 3)))
+            seconds, spent = round(time.monotonic() - started, 3), parts.conversation.used.spent
+            cost = None if spent.cost is None else spent.cost - (before.cost or 0)
+            self._emit(TurnEnded(ending, seconds, self._files_changed, spent.tokens - before.tokens, cost))
 
-    async def run_command(self, command: str) -> None:
+    async def run_command(self, command: str, size: Size | None) -> None:
         """The user's own, outside any sandbox. The model is shown what came of it."""
         caller, conversation = self._parts.caller, self._parts.conversation
 
@@ -75,9 +80,9 @@ class Turns:
 
         async with self._tracking_files():
             try:
-                record(
-                    await caller.workspace.run(Order(command, caller.token_limit), caller.emit, caller.reports.append)
-                )
+                order = Order(command, caller.token_limit, size=size)
+                result = await caller.workspace.run(order, caller.emit, caller.reports.append)
+                record(await caller.screens.added_to(result, caller.token_limit))
             except Interrupted as interruption:
                 assert isinstance(interruption.partial, Result)
                 record(interruption.partial)
@@ -113,10 +118,11 @@ class Turns:
     async def _tracking_files(self) -> AsyncIterator[None]:
         async def end() -> None:
             if checkpoint := await workspace.end_turn():
+                self._files_changed = checkpoint.file_count
                 self._unsaved.append(checkpoint)
                 self.catch_up_on_records()
 
-        workspace = self._parts.workspace
+        workspace, self._files_changed = self._parts.workspace, 0
         self.catch_up_on_records()
         await workspace.begin_turn(self._parts.rules.grants())
         try:

@@ -1,11 +1,13 @@
 """What a turn did to the files, and what taking that back would do."""
 
+import stat
 from dataclasses import dataclass, field
 from typing import Literal
 
 # Who changed a file. It was the agent; or it changed while a command of the agent's ran, which anyone else might have
 # done too; or it changed while only a job ran, or beside a command of another instance.
 Author = Literal["agent", "command", "unknown"]
+Taken = Literal["both", "files", "conversation"]  # What is taken back of a turn.
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,12 @@ class Checkpoint:
     empty_folders: tuple[str, ...] | None = None
     type: Literal["checkpoint"] = "checkpoint"
 
+    @property
+    def file_count(self) -> int:
+        """Of its changes, those that are not only to a folder."""
+        modes = ((int(text.split()[0], 8) for text in (one.old, one.new) if text) for one in self.changes.values())
+        return sum(not all(map(stat.S_ISDIR, pair)) for pair in modes)
+
 
 @dataclass(frozen=True, slots=True)
 class Choice:
@@ -54,6 +62,7 @@ class Preview:
 class Restored:
     aside: str  # The folder that holds what was removed or overwritten. Empty if nothing was.
     left: int  # How many of the changes stay.
+    checkpoint: Checkpoint | None = None  # Of the restoring itself.
 
 
 @dataclass(frozen=True, slots=True)

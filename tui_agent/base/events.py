@@ -108,6 +108,9 @@ class TurnEnded:
     type: ClassVar[str] = "turn_ended"
     reason: Ending
     seconds: float
+    files: int = 0  # How many it changed.
+    tokens: int = 0
+    cost: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,6 +180,15 @@ class CommandPrinted:
 
 
 @dataclass(frozen=True, slots=True)
+class ScreenChanged:
+    """A command put up a screen or took it down, or its terminal has another size."""
+
+    type: ClassVar[str] = "screen_changed"
+    run: Run
+    call_id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class CommandWaiting:
     """A command seems to wait for the keyboard, until it next prints or changes."""
 
@@ -185,6 +197,14 @@ class CommandWaiting:
     prompt: str
     is_secret: bool = False
     call_id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class TypedAhead:
+    """The user's own command ended without reading this, so it was meant for whatever comes next."""
+
+    type: ClassVar[str] = "typed_ahead"
+    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -273,7 +293,8 @@ class Inner:
 
 AgentEvent = BusyChanged | QueueChanged | Unsent | ModeChanged | ModelChanged | Progress | Notice | Failure
 TurnEvent = TurnStarted | Requesting | Delta | Retrying | TurnEnded | Answer
-CallEvent = CallStarted | Approval | Decided | CommandChanged | CommandPrinted | CommandWaiting | Inner | CallEnded
+CommandEvent = CommandChanged | CommandPrinted | ScreenChanged | CommandWaiting | TypedAhead
+CallEvent = CallStarted | Approval | Decided | CommandEvent | Inner | CallEnded
 SessionEvent = Message | Rewound | Marked | ContextUsed  # A message is on disk by the time that it is an event.
 Event = AgentEvent | TurnEvent | CallEvent | SessionEvent
 Emit = Callable[[Event], None]

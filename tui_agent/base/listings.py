@@ -26,6 +26,12 @@ class SessionListing:
 
 
 @dataclass(frozen=True, slots=True)
+class TurnListing:
+    text: str
+    files: int  # How many it changed.
+
+
+@dataclass(frozen=True, slots=True)
 class MemoryListing:
     id: int
     fact: str

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Literal
 
+from tui_agent.base.terminal import Screen, Size
+
 Json = dict[str, Any]
 SHELL_TOOLS = ("bash", "sh")
 
@@ -48,6 +50,13 @@ class Run:
     stop_reason: str = ""
     sent: tuple[tuple[int, int], ...] = ()  # The byte ranges of its output that the model was given.
     is_confined: bool | None = None  # Whether it ran in the sandbox. None where there was none.
+    size: Size | None = None  # Of its terminal, where that is not the usual one.
+    screen: Screen | None = None
+
+    @property
+    def is_drawing(self) -> bool:
+        """Whether it has a screen up, or had when it ended."""
+        return bool(self.screen and self.screen.end is None)
 
     @property
     def is_live(self) -> bool:
@@ -104,7 +113,8 @@ class User:
     text: str
     attachments: tuple[Attachment, ...] = ()
     memories: tuple[Recalled, ...] = ()
-    origin: Literal["typed", "queued", "command", "job", "summary", "note"] = "typed"  # A note is the agent's own.
+    # A note is the agent's own. A revert says which changes the user took back.
+    origin: Literal["typed", "queued", "command", "revert", "job", "summary", "note"] = "typed"
     run: Run | None = None  # The `!command`, or the job that ended.
     briefing: str | None = None  # What the agent tells the model along with it.
     mode: str | None = None  # The mode that this tells the model of.
@@ -156,6 +166,7 @@ class Result:
     image: Image | None = None
     diff: str | None = None
     seen: dict[str, str] | None = None  # The fingerprint of the file that was read or written, by its path.
+    lines: tuple[int, int, int | None] | None = None  # The first and last that were read, and how many the file has.
     inner: "tuple[User | Reply | Result, ...]" = ()  # What a sub-agent or a script did. The model is not sent it.
     type: Literal["result"] = "result"
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tui_agent.base.errors import AgentError
+from tui_agent.base.terminal import Size
 
 CONFINED_MODES = ("auto",)
 
@@ -92,6 +93,22 @@ class Proposal:
     is_ordinary: bool  # An `edit:` rule could cover it.
 
 
+@dataclass(frozen=True, slots=True)
+class NamedFile:
+    """A file that a message names, before it is read."""
+
+    name: str
+    size: int
+    is_image: bool
+    is_secret: bool
+    objection: str = ""  # Why it cannot be attached.
+
+    @property
+    def goes_unasked(self) -> bool:
+        """Whether it is attached even with no `@`."""
+        return not self.objection and not self.is_secret
+
+
 class FileError(AgentError):
     """A file cannot be read or changed. The text tells the model what to do instead."""
 
@@ -108,6 +125,9 @@ class Order:
     unsandboxed: bool = False
     must_be_confined: bool = False  # Nobody approved it, so not even a change of mode meanwhile lets it out.
     is_bare: bool = False  # A script is given the output without the sentence about its outcome.
+    size: Size | None = (
+        None  # Of the user's terminal, if they sit at it. It then runs in their shell, as it would there.
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,5 +137,5 @@ class Visit:
     number: int
     token_limit: int
     keys: str = ""
-    wait: float = 0
+    wait: float | None = None  # None leaves it to what the job is doing.
     stop: bool = False

@@ -127,8 +127,8 @@ class Conversation:
         others = [n for n in along if self.timeline.fates.get(n) != "pinned"]
         self.mark(dict.fromkeys(others, "kept" if fate == "pinned" else fate) | {number: fate}, is_users=True)
 
-    def rewind(self, keep: int, can_redo: bool = True) -> None:
-        self.timeline.append(Rewind(keep, can_redo))
+    def rewind(self, keep: int, can_redo: bool = True, keeps_files: bool = False) -> None:
+        self.timeline.append(Rewind(keep, can_redo, keeps_files))
         self.emit(Rewound(keep, dict(self.timeline.fates)))
         self._rebuild()
         self.emit(self.used)

@@ -59,6 +59,7 @@ class Rewind:
 
     keep: int
     can_redo: bool = True
+    keeps_files: bool = False  # Their checkpoints stay.
     type: Literal["rewind"] = "rewind"
 
 

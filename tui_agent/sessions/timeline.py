@@ -1,5 +1,6 @@
 """What a session's records add up to."""
 
+from tui_agent.base.changes import Checkpoint
 from tui_agent.base.messages import Call, Fate, Marks, Message, Reply, Result, User
 from tui_agent.sessions.records import Entry, Instructions, Record, Redo, Rewind, Setup, Title
 
@@ -30,9 +31,11 @@ class Timeline:
                 self.undone.append(taken)
             own = (entry.fates for entry in taken if isinstance(entry, Marks) and entry.is_users)
             kept = [Marks({n: fate for n, fate in fates.items() if n < record.keep}, is_users=True) for fates in own]
-            self._replay(self.entries[: len(self.entries) - len(taken)] + kept)
+            files = [entry for entry in taken if isinstance(entry, Checkpoint) and record.keeps_files]
+            self._replay([*self.entries[: len(self.entries) - len(taken)], *kept, *files])
         elif isinstance(record, Redo):
-            self._replay(self.entries + (self.undone.pop() if self.undone else []))
+            back = dict.fromkeys(self.undone.pop() if self.undone else ())
+            self._replay([*(entry for entry in self.entries if entry not in back), *back])
         else:
             if isinstance(record, User | Reply | Result):
                 self.undone.clear()

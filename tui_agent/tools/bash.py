@@ -39,7 +39,8 @@ class ShellTool(Tool[A]):
 
         async def run(decision: Decision) -> Result:
             edited = replace(order, command=decision.edited or order.command)
-            result = await caller.workspace.run(edited, caller.emit, caller.reports.append)
+            result = await caller.workspace.run(edited, caller.screens.following(caller.emit), caller.reports.append)
+            result = await caller.screens.added_to(result, caller.token_limit)
             change = f"The user edited the command. This ran instead: {decision.edited}\n" if decision.edited else ""
             return replace(result, text=change + result.text + self._advice(result))
 

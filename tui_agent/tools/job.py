@@ -9,8 +9,6 @@ from tui_agent.base.text import one_line
 from tui_agent.tools.arguments import argument
 from tui_agent.tools.tool import Pending, Tool
 
-USUAL_WAIT, WAIT_AFTER_TYPING = 120, 10
-
 
 @dataclass
 class JobArguments:
@@ -26,15 +24,14 @@ class JobTool(Tool[JobArguments]):
     arguments = JobArguments
 
     async def start(self, arguments: JobArguments, call_id: str) -> Result | Pending:
-        workspace, usual = self.caller.workspace, WAIT_AFTER_TYPING if arguments.input else USUAL_WAIT
-        wait = usual if arguments.wait is None else arguments.wait
-        visit = Visit(arguments.number, self.caller.token_limit, arguments.input, wait, arguments.stop)
-        if not (run := await workspace.needs_approval_to_type(visit)):
-            return await workspace.visit(visit)
+        caller = self.caller
+        visit = Visit(arguments.number, caller.token_limit, arguments.input, arguments.wait, arguments.stop)
 
-        async def type_it(_: Decision) -> Result:
-            return await workspace.visit(visit)
+        async def go(_: Decision | None = None) -> Result:
+            return await caller.screens.added_to(await caller.workspace.visit(visit), caller.token_limit)
 
+        if not (run := await caller.workspace.needs_approval_to_type(visit)):
+            return await go()
         return Pending(
-            Approval(f"Type this to job {run.number}, {one_line(run.command, 50)}?", visit.keys, "input"), type_it
+            Approval(f"Type this to job {run.number}, {one_line(run.command, 50)}?", visit.keys, "input"), go
         )

@@ -1,8 +1,10 @@
 """The `read` tool."""
 
-from dataclasses import dataclass
+import asyncio
+from dataclasses import dataclass, replace
 
 from tui_agent.base.events import Approval
+from tui_agent.base.images import within_limits
 from tui_agent.base.messages import Result
 from tui_agent.base.project import Guarded, Reading
 from tui_agent.tools.arguments import argument
@@ -28,7 +30,11 @@ class Read(Tool[ReadArguments]):
 
         async def read(approved: str = "") -> Result | Pending:
             found = await caller.workspace.read(reading, approved)
-            return Pending(to_read(found), lambda _: read(found.path)) if isinstance(found, Guarded) else found
+            if isinstance(found, Guarded):
+                return Pending(to_read(found), lambda _: read(found.path))
+            return replace(
+                found, image=found.image and await asyncio.to_thread(within_limits, found.image, reading.name)
+            )
 
         return await read()
 

@@ -9,6 +9,7 @@ from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Approval, Decision, Emit
 from tui_agent.base.messages import Json, Result, ToolSpec, User
 from tui_agent.tools.arguments import checked, schema_of
+from tui_agent.tools.screens import Screens
 from tui_agent.workspace.workspace import Workspace
 
 SCRIPT_TOKENS = 1_250_000  # Enough for a file of 10 MB.
@@ -25,6 +26,7 @@ class Caller:
     is_script: bool = False  # A script is given data whole and bare, or an error.
     seen: dict[str, str] = field(default_factory=dict)  # Each file's fingerprint as it last read or wrote it.
     reports: list[User] = field(default_factory=list)  # Of its jobs that have ended.
+    screens: Screens = field(default_factory=Screens)
 
     @property
     def token_limit(self) -> int:

@@ -1,5 +1,7 @@
 """The screen's layout, and the wiring between its parts."""
 
+import os
+import signal
 import time
 from collections.abc import Iterable
 from functools import partial
@@ -19,12 +21,14 @@ from tui_agent.base.errors import AgentError
 from tui_agent.base.events import (
     Approval,
     BusyChanged,
+    CommandChanged,
     Decision,
     Failure,
     ModeChanged,
     ModelChanged,
     Notice,
     QueueChanged,
+    TypedAhead,
     Unsent,
 )
 from tui_agent.base.settings import Settings
@@ -34,19 +38,21 @@ from tui_agent.ui.approvals import Approvals
 from tui_agent.ui.content import entries
 from tui_agent.ui.controller import Controller
 from tui_agent.ui.dialogs.viewer import Viewer, ViewerPane
+from tui_agent.ui.keyboard.decoding import PASTE_LIMIT
 from tui_agent.ui.keyboard.keys import run_binding_in_order
-from tui_agent.ui.keyboard.terminal import PASTE_LIMIT, TerminalDriver
+from tui_agent.ui.keyboard.terminal import TerminalDriver
+from tui_agent.ui.keyboard.typist import Typist
 from tui_agent.ui.outbox import Happened, SessionOpened
 from tui_agent.ui.panes.bars import KeyBar, Queue, StatusLine
 from tui_agent.ui.panes.conversation import ConversationPane
 from tui_agent.ui.panes.deck import Deck
+from tui_agent.ui.prompt.attachments import Attachments
 from tui_agent.ui.prompt.completion import Completions
 from tui_agent.ui.prompt.prompt import Prompt
 
 QUIT_WINDOW = 2  # Seconds in which a second Ctrl+C quits.
 LONG_TURN = 10  # Seconds, after which the end of a turn is worth a bell.
 WIDE = 110  # Columns, from which the panes stand side by side.
-APP_KEYS = ("ctrl+t", "ctrl+q", "ctrl+o", "ctrl+g", "ctrl+p")  # Never typed to a command.
 
 
 class MainScreen(Screen[None]):
@@ -56,7 +62,7 @@ class MainScreen(Screen[None]):
 class AgentApp(App[AgentError | None]):
     CSS_PATH = "app.tcss"
     TITLE = "tui-agent"
-    AUTO_FOCUS = "#prompt, Subject, ViewerPane, Input"
+    AUTO_FOCUS = "#prompt, Subject, ViewerPane, ReviewPane, Input"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]
     ALLOW_IN_MAXIMIZED_VIEW = "#dock"
     ESCAPE_TO_MINIMIZE = False
@@ -69,6 +75,8 @@ class AgentApp(App[AgentError | None]):
         Binding("ctrl+c", "clear_or_quit", "Quit", show=False),
         Binding("ctrl+p", "command_palette", "Palette", priority=True),
         Binding("ctrl+q", "quit", "Quit", priority=True),
+        Binding("ctrl+s", "fix_split", "Fix the split", show=False, priority=True),
+        Binding("ctrl+z", "suspend_process", "Suspend", show=False, priority=True),
         Binding("f1", "help", "Help"),
     ]
 
@@ -83,16 +91,21 @@ class AgentApp(App[AgentError | None]):
         self._settings = settings
         self._busy_since: float | None = None
 
-        self.controller = controller = Controller(self, self._ask, lambda text: self.prompt.offer(text))
+        self.controller = controller = Controller(self, self._ask, lambda: self.prompt)
         self._standing = controller.standing
-        self._deck = Deck(str(settings.project).replace(str(Path.home()), "~", 1), lambda: controller.agent)
+        self.typist = Typist(self, self._standing, lambda: controller.agent, self._end_typing)
+        folder = str(settings.project).replace(str(Path.home()), "~", 1)
+        self._deck = Deck(folder, lambda: controller.agent, self._standing, self.typist)
         self.conversation, self.output = self._deck.conversation, self._deck.output
         self.completions = Completions(controller.file_names, controller.commands)
-        self.prompt = Prompt(self.completions, self.output.awaits_secret, controller.withdraw)
+        attachments = Attachments(lambda: controller.agent if controller.is_loaded else None)
+        self.prompt: Prompt = Prompt(
+            self.completions, attachments, self._standing.awaits_secret, controller.withdraw, self._send
+        )
         self.queue = Queue()
         self.status = StatusLine(self._standing, on_tick=self._tick)
-        self._dock = Vertical(self.queue, self.completions, self.prompt, self.status, KeyBar(), id="dock")
-        self.approvals = Approvals(self, self.prompt, self._deck, self.status.say, self._make_room)
+        self._dock = Vertical(self.queue, attachments, self.completions, self.prompt, self.status, KeyBar(), id="dock")
+        self.approvals = Approvals(self, self.prompt, self._deck, self._dock, self.typist, self.status.say)
 
     def get_default_screen(self) -> Screen[None]:
         """Textual would apply the breakpoints only after it has painted once without them."""
@@ -120,24 +133,29 @@ class AgentApp(App[AgentError | None]):
             await super().on_event(event)
         elif isinstance(event, events.Paste) and len(event.text) > PASTE_LIMIT:
             self.notify(f"Cannot paste over {byte_size(PASTE_LIMIT)}. Save it, and name the file.", severity="error")
-        elif not (
-            self.output.is_typing and getattr(event, "key", "") not in APP_KEYS and await self.output.type(event)
-        ):
+        elif self.typist.take(event):
+            self.output.changed()
+        else:
+            if not self.focused:  # Textual gives a dialog no focus if it opens while the terminal has none.
+                self.screen.set_focus(next(iter(self.screen.query(self.AUTO_FOCUS)), None))
             for passed in self.approvals.sift(event):
                 if not (isinstance(passed, events.Key) and await run_binding_in_order(self, passed)):
                     await super().on_event(passed)
 
-    def on_text_box_sent(self, sent: Prompt.Sent) -> None:
-        self.controller.submit(sent.text)
-
     def on_happened(self, happened: Happened) -> None:
         for event in happened.events:
+            self.typist.follow(event)
             self._deck.follow(event)
             self.status.follow(event)
             if isinstance(event, Unsent):
                 self._take_back(event)
             elif isinstance(event, BusyChanged):
                 self._note_work(event.is_busy)
+            elif isinstance(event, TypedAhead):
+                self.prompt.put_in_front(event.text)
+            elif isinstance(event, CommandChanged) and event.run.state == "running" and not event.call_id:
+                self._offer_keyboard()
+        self._deck.share_room()
         if any(isinstance(event, BusyChanged | QueueChanged | ModeChanged | ModelChanged) for event in happened.events):
             self._standing.is_unfinished = self.controller.is_loaded and self.controller.agent.is_unfinished
             self.status.update()
@@ -149,9 +167,6 @@ class AgentApp(App[AgentError | None]):
         self.output.show(opened.run.number)
         self._go_to(self.output)
 
-    def on_output_pane_typing_ended(self) -> None:
-        self._go_to(self.prompt)
-
     def on_session_opened(self, opened: SessionOpened) -> None:
         self._deck.load(opened.transcript)
 
@@ -159,7 +174,7 @@ class AgentApp(App[AgentError | None]):
         if action == "interrupt":
             return self._standing.busy_since is not None
         if action == "type_to_command":
-            return self.output.is_typing or bool(self._standing.live)
+            return self.typist.is_on or bool(self._standing.live)
         return True
 
     def action_leave_pane(self) -> None:
@@ -180,18 +195,24 @@ class AgentApp(App[AgentError | None]):
         self.notify("Ctrl+C again quits.", timeout=QUIT_WINDOW)
 
     def action_type_to_command(self) -> None:
-        if self.output.is_typing:
-            self.output.stop_typing()
+        if self.typist.is_on:
+            self.typist.stop()
             return
         if self.approvals.dialog:
             self.approvals.dialog.finish(None)
         if len(self.screen_stack) == 1:
             self._go_to(self.output)
             self.output.start_typing()
+            self._deck.share_room()
+
+    def action_fix_split(self) -> None:
+        self._deck.fix_split()
+        note = "stay as they are. Ctrl+S frees them" if self._deck.split.fixed else "follow what is happening"
+        self.notify(f"The panes' sizes {note}.", timeout=3)
 
     def action_visit_output(self) -> None:
         if self.approvals.dialog:
-            self.approvals.dialog.scroll_other_pane()
+            self.approvals.scroll_other_pane()
         elif len(self.screen_stack) == 1:
             self._visit(self.output)
 
@@ -211,6 +232,17 @@ class AgentApp(App[AgentError | None]):
 
         self.run_worker(Viewer("Help", entries.Prose(help_text(self.controller.commands()))).show(self))
 
+    def action_suspend_process(self) -> None:
+        """Textual would stop this process alone, and so hang under `make`, or where no shell can bring it back."""
+        if not self.is_headless:
+            with self.suspend():
+                handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+                os.killpg(0, signal.SIGTSTP)
+                signal.signal(signal.SIGTSTP, handler)
+
+    def _watch_app_focus(self, focus: bool) -> None:
+        """Textual would take the focus from its widget, and a file that is dropped on the window would be lost."""
+
     async def _dispatch_message(self, message: Message) -> None:
         """Textual closes the screens before it empties the queue, and by then there is nothing to show things on."""
         is_ours = type(message).__module__.startswith("tui_agent")
@@ -229,9 +261,24 @@ class AgentApp(App[AgentError | None]):
         self._call_for_attention()
         return await self.approvals.ask(request)
 
-    def _make_room(self, rows: int) -> None:
-        """Shortens the panes, so that a dialog over the prompt hides none of them."""
-        self._dock.styles.min_height = rows
+    def _send(self, text: str) -> None:
+        """The user's command has the very next key, however long it takes to start."""
+        is_idle = self._standing.busy_since is None
+        self.controller.submit(text)
+        if is_idle and text.startswith("!") and text[1:].strip():
+            self._offer_keyboard()
+
+    def _offer_keyboard(self) -> None:
+        """A command that had to wait its turn does not take it from a user who is busy with something else."""
+        if not self.typist.is_on and self.focused is self.prompt and not self.prompt.text:
+            self._go_to(self.output)
+            self.typist.start()
+
+    def _end_typing(self, unread: str) -> None:
+        if self.screen_stack and self.screen_stack[0].focused is self.output:
+            self._go_to(self.prompt)
+        self.prompt.put_in_front(unread)
+        self.output.changed()
 
     def _call_for_attention(self) -> None:
         if not self.app_focus:
@@ -258,6 +305,7 @@ class AgentApp(App[AgentError | None]):
             self.output.changed()
 
     def _visit(self, pane: Widget) -> None:
+        self.typist.stop()
         if self.focused is pane:
             self.action_leave_pane()
         else:

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from textual import events
 from textual.app import App
+from textual.widget import Widget
 
 from tui_agent.base.events import Approval, Decision
+from tui_agent.ui.keyboard.typist import Typist
+from tui_agent.ui.paging.pager import Pager
 from tui_agent.ui.paging.pane import Pane
 from tui_agent.ui.panes.deck import Deck
 from tui_agent.ui.prompt.prompt import Prompt
@@ -26,9 +29,9 @@ Input = events.Key | events.Paste
 
 class Approvals:
     def __init__(
-        self, app: App[Any], prompt: Prompt, deck: Deck, say: Callable[[str], None], make_room: Callable[[int], None]
+        self, app: App[Any], prompt: Prompt, deck: Deck, dock: Widget, typist: Typist, say: Callable[[str], None]
     ) -> None:
-        self._app, self._prompt, self._deck, self._make_room = app, prompt, deck, make_room
+        self._app, self._prompt, self._deck, self._dock, self._typist = app, prompt, deck, dock, typist
         self._say = say
         self._typed_at = self._entered_at = 0.0
         self._opener: events.Key | None = None  # The letter that has just opened a text box.
@@ -44,10 +47,12 @@ class Approvals:
                 self._say("An approval waits until you stop typing")
                 await asyncio.sleep(0.05)
             self._say("Waiting for your approval")
-            self.dialog = ApprovalDialog(request, [self._deck.conversation, self._deck.output], self._make_room)
+            panes: list[Pager[Any]] = [self._deck.conversation, self._deck.output]
+            self.dialog = ApprovalDialog(request, panes, self._make_room)
             try:
-                if decision := await self.dialog.show(app):
-                    return decision
+                with self._deck.asking(is_about_output=request.kind == "input"):
+                    if decision := await self.dialog.show(app):
+                        return decision
             finally:
                 self.dialog = None
                 self._release()
@@ -79,18 +84,30 @@ class Approvals:
             is_seen = event.time > dialog.shown_at
             if event.key == "enter" and not self._prompt.text:
                 if (held := self._release()) and is_seen:
-                    dialog.answer(str(held[0].character).lower())
+                    dialog.answer(held[0].key.lower())
                 elif is_seen and not is_bounce:
                     dialog.answer("y")
                 return []
             if not (event.is_printable or event.key in ("enter", "backspace")) or self._is_a_toggle(event, dialog):
                 self._release()
                 return [event]
-            if is_seen and not self._held and (letter := str(event.character).lower()) in dialog.answers:
+            if is_seen and not self._held and (letter := event.key.lower()) in dialog.answers:
                 loop = asyncio.get_running_loop()
                 self._held = event, loop.call_later(self._scaled(ALONE), dialog.call_next, self._answer, letter)
                 return []
         return self._step_aside(dialog, [*self._release(), event])
+
+    def scroll_other_pane(self) -> None:
+        if self.dialog:
+            self._deck.read_output_at_approval(self.dialog.scroll_other_pane() is self._deck.output)
+
+    def _make_room(self, rows: int) -> int:
+        """Shortens the panes, so that the dialog hides none of them. Returns the rows to leave for a draft."""
+        has_draft = bool(rows and self._prompt.text)
+        draft_rows = min(self._prompt.wrapped_document.height, 2) + 2 if has_draft else 0
+        self._dock.set_class(has_draft, "-asking")
+        self._dock.styles.min_height = rows + draft_rows
+        return draft_rows
 
     def _is_a_toggle(self, event: events.Key, dialog: "ApprovalDialog") -> bool:
         return event.key == "space" and dialog.has_choices and not self._held
@@ -125,5 +142,5 @@ class Approvals:
     def _is_occupied(self) -> bool:
         app = self._app
         is_typing = time.monotonic() - self._typed_at < self._scaled(TYPING_PAUSE)
-        has_line_open = self._deck.output.is_typing or (isinstance(app.focused, Pane) and app.focused.is_asking)
+        has_line_open = self._typist.is_on or (isinstance(app.focused, Pane) and app.focused.is_asking)
         return is_typing or has_line_open or len(app.screen_stack) > 1

@@ -15,6 +15,7 @@ from tui_agent.base.errors import AgentError, UsageError
 from tui_agent.base.events import Approval, Decision, Event, Failure, FrontEnd, Notice, Progress, Unsent
 from tui_agent.base.pacing import uninterrupted
 from tui_agent.base.settings import Settings
+from tui_agent.base.terminal import Size
 from tui_agent.base.text import did_you_mean, one_line
 from tui_agent.ui.content.transcript import Transcript
 from tui_agent.ui.outbox import Outbox
@@ -23,15 +24,16 @@ from tui_agent.ui.standing import Standing
 
 if TYPE_CHECKING:
     from tui_agent.agent.agent import Agent
+    from tui_agent.ui.prompt.prompt import Prompt
 
 
 class Controller(FrontEnd):
     has_keyboard = True
 
     def __init__(
-        self, app: App[Any], ask: Callable[[Approval], Awaitable[Decision]], offer: Callable[[str], None]
+        self, app: App[Any], ask: Callable[[Approval], Awaitable[Decision]], prompt: Callable[[], "Prompt"]
     ) -> None:
-        self.app, self._ask, self._offer = app, ask, offer
+        self.app, self._ask, self._prompt = app, ask, prompt
         self.standing = Standing(busy_since=time.monotonic())
         self._outbox = Outbox(app)
         self._agent: Agent | None = None
@@ -61,7 +63,10 @@ class Controller(FrontEnd):
         self.app.call_next(super().crash, error)
 
     def offer(self, text: str) -> None:
-        self._offer(text)
+        self._prompt().offer(text)
+
+    def add_to_prompt(self, text: str) -> None:
+        self._prompt().append(text)
 
     async def start(self, settings: Settings) -> None:
         """For after the first paint, as importing the agent takes a while."""
@@ -98,7 +103,7 @@ class Controller(FrontEnd):
         elif command:
             self.agent.submit(text, partial(self._run_slash_command, command[1], command[2] or "", text))
         elif text.startswith("!") and text[1:].strip():
-            self.agent.submit(text, partial(self.agent.run_command, text[1:].strip()))
+            self.agent.submit(text, lambda: self.agent.run_command(text[1:].strip(), Size(*self.app.size)))
         elif text.strip() or (self.agent.is_unfinished and not self.agent.is_busy):
             if not self.agent.is_connected and not self.agent.is_busy:
                 self.agent.submit("", self._connect)

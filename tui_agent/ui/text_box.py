@@ -24,6 +24,9 @@ class TextBox(TextArea):
     BINDINGS = [
         Binding("enter", "send", "Send"),
         Binding("ctrl+j,shift+enter,alt+enter", "new_line", "New line", show=False),
+        Binding("alt+b", "cursor_word_left", show=False),
+        Binding("alt+f", "cursor_word_right", show=False),
+        Binding("ctrl+underscore", "undo", show=False),
     ]
 
     @dataclass

@@ -1,6 +1,7 @@
 """The project's files as the model and the user reach them, under the policy. Every call here blocks."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +10,12 @@ from tui_agent.base.errors import AgentError, reason
 from tui_agent.base.events import Notice
 from tui_agent.base.files import entry_named, read_text
 from tui_agent.base.messages import Attachment, Result
-from tui_agent.base.project import Document, Edit, FileError, Guarded, Proposal, Reading
+from tui_agent.base.project import Document, Edit, FileError, Guarded, NamedFile, Proposal, Reading
 from tui_agent.base.text import byte_size, count, well_formed
 from tui_agent.workspace.files import edits, listing
 from tui_agent.workspace.files.diffs import unified
 from tui_agent.workspace.files.disk import fingerprint, open_regular, real, replace_file
-from tui_agent.workspace.files.reading import EDIT_LIMIT, read_attachment, read_page
+from tui_agent.workspace.files.reading import EDIT_LIMIT, examine, read_attachment, read_page
 from tui_agent.workspace.git import Repository, names_in
 from tui_agent.workspace.policy import Policy, Zones
 from tui_agent.workspace.sandbox.boundary import Sandbox
@@ -85,8 +86,18 @@ class ProjectFiles:
                         well_formed(f"{name} links to {path}, which may hold secrets. To send it, name that.")
                     )
                 return read_attachment(path, well_formed(name))
-        if "/" in (name := spellings[0]) and os.path.isdir((self._policy.project / os.path.expanduser(name)).parent):
+        has_folder = "/" in (name := spellings[0]) and os.path.isdir(
+            (self._policy.project / os.path.expanduser(name)).parent
+        )
+        if has_folder or re.fullmatch(r"[\w./-]+\.[a-z]{1,4}[.,;:!?)]*", name):
             return Notice(f"@{name[:200]} is not a file, so it is sent as plain text.")
+        return None
+
+    def describe(self, spellings: tuple[str, ...]) -> NamedFile | None:
+        for name in (one for one in spellings if "\0" not in one):
+            if os.path.isfile(named := self._policy.project / os.path.expanduser(name)):
+                size, is_image, objection = examine(path := real(named))
+                return NamedFile(well_formed(name), size, is_image, self._policy.is_secret(path, named), objection)
         return None
 
     def instructions(self) -> Iterator[Document | Notice]:

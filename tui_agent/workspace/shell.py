@@ -26,6 +26,7 @@ REPORT_TOKENS = 1000
 PAGERS = ("PAGER", "GIT_PAGER", "MANPAGER", "SYSTEMD_PAGER", "GH_PAGER", "AWS_PAGER", "BAT_PAGER", "PSQL_PAGER")
 EDITORS = ("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR")
 UNATTENDED = dict.fromkeys(PAGERS, "cat") | dict.fromkeys(EDITORS, "true") | {"LESS": "-F", "TERM": "xterm-256color"}
+USERS_OWN = (*EDITORS, "LESS", "TERM")  # Not the pagers: the model would see only the pages that the user looked at.
 Report = Callable[[User], None]
 
 
@@ -49,15 +50,18 @@ class Shell:
     def command(self, number: int) -> Command | None:
         return job.command if (job := self._jobs.get(number)) else None
 
+    def release(self, number: int) -> None:
+        if job := self._jobs.get(number):
+            job.release()
+
     async def start(self, order: Order, sandbox: Sandbox | None, emit: Emit) -> Job:
         self._last_number += 1
         while os.path.exists(log := self._log_folder / f"{self._last_number}.log"):
             self._last_number += 1
         try:
-            run = Run(
-                self._last_number, order.command, str(log), is_confined=not order.unsandboxed if sandbox else None
-            )
-            launch = await self._launch(order.command, log, None if order.unsandboxed else sandbox)
+            is_confined = not order.unsandboxed if sandbox else None
+            run = Run(self._last_number, order.command, str(log), is_confined=is_confined, size=order.size)
+            launch = await self._launch(order, log, None if order.unsandboxed else sandbox)
             command = Command(run, launch, order.call_id, emit, self._count_output)
         except (OSError, ValueError) as error:
             path = str(getattr(error, "filename", ""))
@@ -79,17 +83,14 @@ class Shell:
                 self._reports.add(task := asyncio.create_task(_report_end(job, order.token_limit, report)))
                 task.add_done_callback(self._reports.discard)
 
-    async def visit(self, visit: Visit) -> Result:
+    def job_for(self, visit: Visit) -> Job:
+        """Refuses a visit that cannot be made."""
         if not (job := self._jobs.get(visit.number)):
             live = ", ".join(str(one.run.number) for one in self._live()) or "none"
             raise AgentError(f"There is no job {visit.number}. Running now: {live}.")
         if visit.keys and job.command.wants_secret:
             raise AgentError("It waits for a password, which only the user can type. Tell them, or stop it.")
-        if visit.keys:
-            job.command.type(visit.keys.encode(), as_enter=True)
-        if visit.stop:
-            job.command.stop("as asked")
-        return await job.watch(visit.wait, visit.token_limit)
+        return job
 
     async def close(self) -> None:
         for command in self._live():
@@ -101,7 +102,8 @@ class Shell:
         if self._unpruned_bytes:
             logs.prune(self._log_folder.parent, in_use=())
 
-    async def _launch(self, text: str, log: Path, sandbox: Sandbox | None) -> Launch:
+    async def _launch(self, order: Order, log: Path, sandbox: Sandbox | None) -> Launch:
+        text = order.command
         self._project.stat()
         self._log_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if len(text.encode()) > ARGUMENT_LIMIT:
@@ -115,7 +117,11 @@ class Shell:
             if self._spawner:
                 self._spawner.close()
             self._spawner = Spawner()
-        return Launch([bash, "-c", text], self._project, self.environment, self._spawner)
+        if not order.size:
+            return Launch([bash, "-c", text], self._project, self.environment, self._spawner)
+        own = {name: os.environ[name] for name in USERS_OWN if name in os.environ}
+        environment = {name: value for name, value in self.environment.items() if name not in USERS_OWN} | own
+        return Launch([_users_shell() or bash, "-i", "-c", text], self._project, environment, self._spawner)
 
     def _live(self) -> list[Command]:
         return [job.command for job in self._jobs.values() if job.command.is_live]
@@ -128,6 +134,12 @@ class Shell:
         if not logs.prune(self._log_folder.parent, in_use={command.output.log for command in self._live()}):
             largest = max(self._live(), key=lambda command: command.output.received)
             largest.stop(f"because all logs together passed the cap of {byte_size(logs.TOTAL_CAP)}")
+
+
+def _users_shell() -> str | None:
+    shell = Path(os.getenv("SHELL", ""))
+    is_usable = programs.is_trusted(shell) and os.access(shell, os.X_OK) and shell.name not in ("nologin", "false")
+    return str(shell) if is_usable else None
 
 
 async def _report_end(job: Job, token_limit: int, report: Report) -> None:

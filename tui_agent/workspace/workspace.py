@@ -18,6 +18,7 @@ from tui_agent.base.project import (
     FileError,
     Grants,
     Guarded,
+    NamedFile,
     Order,
     Project,
     Proposal,
@@ -25,6 +26,7 @@ from tui_agent.base.project import (
     Tenancy,
     Visit,
 )
+from tui_agent.base.terminal import Size
 from tui_agent.base.text import well_formed
 from tui_agent.workspace.git import Repository
 from tui_agent.workspace.policy import Policy
@@ -104,15 +106,15 @@ class Workspace:
 
     async def needs_approval_to_type(self, visit: Visit) -> Run | None:
         """The job, unless it is confined as the mode wants, or there is nothing to type or to type to."""
-        command = self._shell.command(visit.number)
-        if not visit.keys or not command or not command.is_live or command.wants_secret:
+        command = self._shell.job_for(visit).command
+        if not visit.keys or not command.is_live:
             return None
         return None if command.run.is_confined and self._files.sandbox else command.run
 
     async def visit(self, visit: Visit) -> Result:
         leave = await self._tracker.enter(visit.keys)
         try:
-            return await self._shell.visit(visit)
+            return await self._shell.job_for(visit).visit(visit)
         finally:
             leave()
 
@@ -120,14 +122,17 @@ class Workspace:
         if command := self._shell.command(number):
             command.type(keys)
 
+    async def resize(self, number: int, size: Size) -> None:
+        if command := self._shell.command(number):
+            command.resize(size)
+
     async def stop(self, number: int) -> None:
         if command := self._shell.command(number):
             command.stop("by the user")
 
     async def release(self, number: int) -> None:
         """Lets the call that waits for it return, and leaves it running as a job."""
-        if command := self._shell.command(number):
-            command.needs_attention.set()
+        self._shell.release(number)
 
     # Files. `approved` is the path of a guarded file that the user has let the model read.
 
@@ -158,6 +163,9 @@ class Workspace:
 
     async def attachments(self, mentions: list[list[str]]) -> list[Attachment | Notice | None]:
         return await asyncio.to_thread(lambda: [self._files.attachment(spellings) for spellings in mentions])
+
+    async def describe(self, mentions: list[tuple[str, ...]]) -> list[NamedFile | None]:
+        return await asyncio.to_thread(lambda: [self._files.describe(spellings) for spellings in mentions])
 
     async def instructions(self) -> list[Document | Notice]:
         return list(self._files.instructions())
@@ -205,6 +213,13 @@ class Workspace:
 
     async def restore(self, checkpoints: Sequence[Checkpoint], backwards: bool, chosen: Sequence[Choice]) -> Restored:
         return await asyncio.to_thread(self._archive.restore, checkpoints, backwards, chosen)
+
+    async def take_back(self, checkpoints: Sequence[Checkpoint], chosen: Sequence[Choice]) -> Restored:
+        """The same backwards, with a checkpoint of that, since the turns stay in the session."""
+        return await asyncio.to_thread(self._archive.restore, checkpoints, True, chosen, is_recorded=True)
+
+    async def revert(self, checkpoints: Sequence[Checkpoint], diff: FileDiff, hunk: int | None) -> Restored:
+        return await asyncio.to_thread(self._archive.revert, checkpoints, diff, hunk)
 
     async def diffs(self, checkpoints: Sequence[Checkpoint]) -> list[FileDiff]:
         return await asyncio.to_thread(self._archive.diffs, checkpoints)

@@ -6,14 +6,15 @@ from functools import cached_property, lru_cache
 from rich.cells import cell_len
 
 from tui_agent.base.messages import SHELL_TOOLS, Call, Message, Reply, Result, Run
-from tui_agent.base.text import count, duration, one_line
+from tui_agent.base.text import count, duration, fully_visible, one_line
 from tui_agent.ui.content.entries import Entry, plain_lines
 from tui_agent.ui.content.pieces import Piece, Pieces
 from tui_agent.ui.paging.document import Needle
-from tui_agent.ui.paging.lines import Line, cropped, styled
+from tui_agent.ui.paging.lines import Line, cropped, styled, wrap
 
 STATUS_LOOKS = {"ok": "$success", "failed": "$error", "declined": "$warning", "interrupted": "$warning"}
 SURELY_SHOWN = 30  # Characters of the subject that fit in the row.
+MORE_ROWS = 2
 
 
 class Card(Entry):
@@ -37,10 +38,14 @@ class Card(Entry):
         return self.run.command if self.run else self._subject
 
     @property
+    def whole_text(self) -> str:
+        return f"{self.text}\n\n{self.result.text}" if self.result else self.text
+
+    @property
     def pieces(self) -> list[Piece]:
         if not self._details or self._details[0] is not self.result:
             pieces = Pieces(is_markdown=False)
-            pieces.extend(f"{self.text}\n\n{self.result.text}" if self.result else self.text)
+            pieces.extend(self.whole_text)
             self._details = self.result, pieces.all
         return self._details[1]
 
@@ -65,19 +70,24 @@ class Card(Entry):
             return details
         head = _headline(_name(self.call), self.text, *self._state(), self._has_succeeded, width)
         if self.is_folded and (note := self._note(width)):
-            return head, *plain_lines(Piece(note + "\n"), ("  ", ""), "$muted", "")
-        return head, *details
+            return *head, *plain_lines(Piece(note + "\n"), ("  ", ""), "$muted", "")
+        return *head, *details
 
     @cached_property
     def _subject(self) -> str:
         if not self.call:
             return ""
-        offset = (self.call.parsed() or {}).get("offset") if self.call.name == "read" else None
-        return f"{self.call.subject}:{offset}" if isinstance(offset, int) and offset > 1 else self.call.subject
+        arguments = self.call.parsed() or {}
+        if self.call.name != "job" or "number" not in arguments:
+            return self.call.subject
+        keys = fully_visible(str(arguments.get("input") or "")).replace("\n", "⏎")
+        return f"{arguments['number']} {keys and f'← {keys}'}{' stop' * bool(arguments.get('stop'))}".replace("  ", " ")
 
     def _note(self, width: int) -> str:
         if self.run:
             return self.run.stop_reason and f"Stopped {self.run.stop_reason}."
+        if self.result and self.result.status == "declined":
+            return one_line(self.result.text.partition(". ")[2].replace("They said:", "You said:", 1), 1000)
         if self.result:
             return one_line(self.result.text) if self.result.status == "failed" else ""
         return cropped(one_line(self.progress), width - 2)
@@ -93,6 +103,10 @@ class Card(Entry):
             return run_state(self.run)
         if not self.result:
             return (count(self._inner_calls, "call"), "$primary") if self.progress else ("waiting", "$muted")
+        if self.result.lines:
+            return _extent(*self.result.lines), STATUS_LOOKS["ok"]
+        if self.result.run and not self.result.run.is_live:
+            return run_state(self.result.run)
         calls = sum(isinstance(inner, Result) for inner in self.result.inner)
         words = self.result.status if self.result.status != "ok" else count(calls, "call") if self.result.inner else ""
         return words, STATUS_LOOKS[self.result.status]
@@ -107,14 +121,27 @@ def run_state(run: Run) -> tuple[str, str]:
     return "running" if run.state == "running" else f"job {run.number} running", "$primary"
 
 
+def _extent(first: int, last: int, total: int | None) -> str:
+    if first == 1 and last == total:
+        return f"all {count(last, 'line')}" if last != 1 else "1 line"
+    return f"lines {first:,}–{last:,}" + ("" if total is None else f" of {total:,}")
+
+
 def _name(call: Call | None) -> str:
     return "!" if not call else "$" if call.name in SHELL_TOOLS else one_line(call.name, 24)
 
 
 @lru_cache(maxsize=256)
-def _headline(name: str, subject: str, state: str, look: str, is_quiet: bool, width: int) -> Line:
+def _headline(name: str, subject: str, state: str, look: str, is_quiet: bool, width: int) -> tuple[Line, ...]:
+    """A subject that is too long for its row goes on below it, a little."""
     room = max(4, width - cell_len(name) - cell_len(state) - 5)
-    shown = cropped(one_line(subject[:2000].strip().replace("\n", " ⏎ "), 400), room)
-    gap = " " * (room - cell_len(shown) + 2)
-    fragments = [(f"{name} ", "bold $muted"), (shown, ""), (gap, ""), (state, "$muted" if is_quiet else look)]
-    return styled(fragments, lead=("● ", look), hang=("  ", ""), source=subject)
+    whole = styled([(one_line(subject[:2000].strip().replace("\n", " ⏎ "), 600), "")], wraps_at_words=True)
+    first = whole.text[: wrap(whole, room)[0].end]
+    gap = " " * (room - cell_len(first.rstrip()) + 2)
+    fragments = [(f"{name} ", "bold $muted"), (first.rstrip(), ""), (gap, ""), (state, "$muted" if is_quiet else look)]
+    head = styled(fragments, lead=("● ", look), hang=("  ", ""), source=subject)
+    if not (rest := whole.text[len(first) :]):
+        return (head,)
+    margin = (" " * min(cell_len(name) + 3, width // 2), "")
+    rest = cropped(rest, max(4, (width - len(margin[0])) * MORE_ROWS - 20))
+    return head, styled([(rest, "")], lead=margin, hang=margin, wraps_at_words=True, is_decoration=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from tui_agent.base.text import count, fully_visible
 from tui_agent.ui.content.code import highlight, language_of
@@ -17,7 +18,17 @@ LOOKS = {"+": ("$success", "on $added"), "-": ("$error", "on $removed"), " ": ("
 FILE_HEAD = re.compile(r"--- (.*)\n\+\+\+ (.*)")
 HUNK_HEAD = re.compile(r"@@ -(\d+),(\d+) \+(\d+),(\d+)")
 
-DiffRow = tuple[str, str, str, str]  # A sign, a line number, the text, and the file's name.
+
+class DiffRow(NamedTuple):
+    sign: str  # Or "file" or "note".
+    number: str
+    text: str
+    name: str  # Of its file.
+    hunk: int = -1  # From 0.
+
+    @property
+    def is_a_change(self) -> bool:
+        return self.sign in ("+", "-")
 
 
 class Diff(Entry):
@@ -32,20 +43,26 @@ class Diff(Entry):
         self.can_fold = self.is_folded = folds and self._hidden_lines > 3
         self._parsers = [_Parser(names_files)]  # As each stood at the start of a piece.
         self._lines: dict[int | None, list[Line]] = {}
+        self._rows: dict[int, list[DiffRow]] = {}
 
     def lines(self, index: int, width: int) -> Sequence[Line]:
         key = None if self.is_folded else index
         if key not in self._lines:
             self._lines = dict(list(self._lines.items())[-3:])
-            self._lines[key] = self._start() if key is None else [_line(*row) for row in self._rows(key)]
+            self._lines[key] = self._start() if key is None else [*map(_line, self.rows(key))]
         return self._lines[key] or [caption("      No lines change." if len(self.pieces) == 1 else "")]
 
-    def _start(self) -> list[Line]:
-        rows = islice((row for index in range(len(self.pieces)) for row in self._rows(index)), FOLDED_LINES)
-        rest = caption(f"      … {count(self._hidden_lines, 'more line')} (Enter unfolds)")
-        return [*(_line(*row) for row in rows), rest]
+    def rows(self, index: int) -> list[DiffRow]:
+        if index not in self._rows:
+            self._rows = dict(list(self._rows.items())[-3:]) | {index: self._read(index)}
+        return self._rows[index]
 
-    def _rows(self, index: int) -> list[DiffRow]:
+    def _start(self) -> list[Line]:
+        rows = islice((row for index in range(len(self.pieces)) for row in self.rows(index)), FOLDED_LINES)
+        rest = caption(f"      … {count(self._hidden_lines, 'more line')} (Enter unfolds)")
+        return [*map(_line, rows), rest]
+
+    def _read(self, index: int) -> list[DiffRow]:
         for at in range(min(index, len(self._parsers) - 1), index + 1):
             parser = copy(self._parsers[at])
             rows = list(parser.read(self.pieces[at].text))
@@ -63,39 +80,40 @@ class _Parser:
     previous: str = ""
     cut_sign: str = ""  # Of a long line that the last piece ended in.
     last_kind: str = ""
+    hunk: int = -1
 
     def read(self, text: str) -> Iterator[DiffRow]:
         for line in text.removesuffix("\n").split("\n"):
-            rows = [(self.cut_sign, "", line, self.name)] if self.cut_sign else self._rows_of(line)
+            rows = [(self.cut_sign, "", line)] if self.cut_sign else self._rows_of(line)
             self.cut_sign = ""
             for row in rows:
                 self.last_kind = row[0]
-                yield row
+                yield DiffRow(*row, self.name, self.hunk)
             self.previous = line
         self.cut_sign = self.last_kind if self.last_kind in LOOKS and not text.endswith("\n") else ""
 
-    def _rows_of(self, line: str) -> Iterator[DiffRow]:
+    def _rows_of(self, line: str) -> Iterator[tuple[str, str, str]]:
         sign = line[:1]
         if sign == "\\":
-            yield "note", "", line[2:], self.name
+            yield "note", "", line[2:]
         elif self.left:
-            yield sign, str(self.old if sign == "-" else self.new), line[1:], self.name
+            yield sign, str(self.old if sign == "-" else self.new), line[1:]
             self.old, self.new = self.old + (sign != "+"), self.new + (sign != "-")
             self.left -= 2 if sign == " " else 1
         elif hunk := HUNK_HEAD.match(line):
             self.old, self.new, self.left = int(hunk[1]), int(hunk[3]), int(hunk[2]) + int(hunk[4])
+            self.hunk += 1
             if self.last_kind in LOOKS:
-                yield "note", "", "⋮", self.name
+                yield "note", "", "⋮"
         elif head := FILE_HEAD.fullmatch(f"{self.previous}\n{line}"):
             self.name = head[1] if head[2] == "/dev/null" else head[2]
             state = " (new)" if head[1] == "/dev/null" else " (deleted)" if head[2] == "/dev/null" else ""
             if self.names_files:
-                if self.last_kind:
-                    yield "note", "", "", self.name
-                yield "file", "", self.name + state, self.name
+                yield "file", "", self.name + state
 
 
-def _line(sign: str, number: str, text: str, name: str) -> Line:
+def _line(row: DiffRow) -> Line:
+    sign, number, text, name, _ = row
     if sign == "file":
         return styled([(text, "bold $primary")])
     if sign == "note":

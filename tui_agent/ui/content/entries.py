@@ -11,7 +11,7 @@ from tui_agent.ui.content import markdown
 from tui_agent.ui.content.code import highlight
 from tui_agent.ui.content.pieces import Piece, Pieces
 from tui_agent.ui.paging.document import Needle
-from tui_agent.ui.paging.lines import BLANK, Fragment, Line, Span, styled
+from tui_agent.ui.paging.lines import BLANK, Fragment, Line, Span, cropped, styled
 
 
 class Entry(ABC):
@@ -24,6 +24,7 @@ class Entry(ABC):
     number: int | None = None  # Of the message that it shows.
     can_fold = False
     is_folded = False
+    can_be_chosen = True
 
     def __init__(self, text: str = "") -> None:
         self._parts = [text]
@@ -35,6 +36,11 @@ class Entry(ABC):
         if len(self._parts) > 1:
             self._parts = ["".join(self._parts)]
         return self._parts[0]
+
+    @property
+    def whole_text(self) -> str:
+        """All that it shows once it is unfolded."""
+        return self.text
 
     @property
     def pieces(self) -> list[Piece]:
@@ -65,6 +71,11 @@ class Entry(ABC):
         return [
             i for i, p in enumerate(self.pieces) if needle.is_in(self.text[p.start : p.start + len(p.text) + reach])
         ]
+
+    def count(self, needle: Needle, start: int, end: int | None) -> int:
+        """The matches in these of its pieces."""
+        is_whole = not start and end is None
+        return needle.count_in(self.whole_text if is_whole else "".join(one.text for one in self.pieces[start:end]))
 
     @abstractmethod
     def lines(self, index: int, width: int) -> Sequence[Line]: ...
@@ -159,6 +170,15 @@ class Script(Entry):
                 self._lines[index].append(replace(line, lead=lead, spans=(*line.spans, *marks)))
                 at += len(line.text) + 1
         return self._lines[index]
+
+
+class Footer(Entry):
+    """The line that ends a turn."""
+
+    can_be_chosen = False
+
+    def lines(self, index: int, width: int) -> Sequence[Line]:
+        return [caption(cropped(f"─ {self.text}", width))]
 
 
 def notice(text: str) -> Plain:

@@ -57,5 +57,9 @@ class EntryList:
             yield None
             index += -1 if backwards else 1
 
+    def count(self, needle: Needle, start: Key, end: Key | None) -> Iterator[int]:
+        for index, entry in enumerate(self.entries[start[0] : end[0] + 1 if end else None], start[0]):
+            yield entry.count(needle, start[1] if index == start[0] else 0, end[1] if end and index == end[0] else None)
+
     def _last_of(self, entry: int) -> Key:
         return entry, self.entries[entry].piece_count() - 1

@@ -6,9 +6,10 @@ from functools import lru_cache
 
 from rich.ansi import AnsiDecoder
 
+from tui_agent.base.terminal import USUAL_SIZE
 from tui_agent.ui.paging.document import Needle
 from tui_agent.ui.paging.lines import Fragment, Line, styled
-from tui_agent.workspace.commands.output import BLOCK, COLUMNS, Output
+from tui_agent.workspace.commands.output import BLOCK, Output
 
 # A line is also cut at each multiple of SLICE that has no newline in the SLICE bytes before it. That rule gives
 # the same pieces whichever way they are reached.
@@ -20,8 +21,8 @@ FILLER = re.compile(r"([-=_*─━ ])\1{11,}")
 
 
 class Log:
-    def __init__(self, output: Output) -> None:
-        self.output = output
+    def __init__(self, output: Output, columns: int = USUAL_SIZE.columns) -> None:
+        self.output, self._columns = output, columns
 
     def first(self) -> int:
         return 0
@@ -38,7 +39,7 @@ class Log:
 
     def lines(self, key: int, width: int) -> Sequence[Line]:
         earlier = self.output.read(max(0, key - 2 * SLICE), key)
-        return [_line(self._piece(key), _colours_in_force(earlier), width)]
+        return [_line(self._piece(key), _colours_in_force(earlier), width, self._columns)]
 
     def fraction(self, key: int) -> float:
         return min(1, key / max(1, self.output.size))
@@ -56,6 +57,13 @@ class Log:
                 yield from reversed(keys) if backwards else keys
             yield None
             block += -1 if backwards else 1
+
+    def count(self, needle: Needle, start: int, end: int | None) -> Iterator[int]:
+        end = self.output.size if end is None else end
+        while start < end and (block := self.output.read(start, min(start + BLOCK, end))):
+            block = block[: block.rfind(b"\n") + 1 or len(block)]
+            start += len(block)
+            yield needle.count_in(_searchable(block))
 
     def piece_at(self, offset: int) -> int:
         base = max(0, offset // SLICE * SLICE - 2 * SLICE)
@@ -107,9 +115,7 @@ def _colours_in_force(earlier: bytes) -> str:
     return "".join(COLOUR.findall(since_reset.decode(errors="replace"))[-8:])
 
 
-@lru_cache(maxsize=512)
-def _line(data: bytes, colours: str, width: int) -> Line:
-    text = colours + data.decode(errors="replace").rstrip("\r\n")
+def coloured(text: str) -> list[Fragment]:
     fragments: list[Fragment] = []
     decoder = AnsiDecoder()
     for index, part in enumerate(COLOUR.split(text)):
@@ -117,8 +123,14 @@ def _line(data: bytes, colours: str, width: int) -> Line:
             decoder.decode_line(part)
         else:
             fragments.append((UNSHOWN.sub("", part), decoder.style))
+    return fragments
+
+
+@lru_cache(maxsize=512)
+def _line(data: bytes, colours: str, width: int, columns: int) -> Line:
+    fragments = coloured(colours + data.decode(errors="replace").rstrip("\r\n"))
     plain = "".join(text for text, _ in fragments)
-    if width < len(plain) and len(plain) in (COLUMNS - 1, COLUMNS):
+    if width < len(plain) and len(plain) in (columns - 1, columns):
         fragments = _squeezed(fragments, len(plain) - width)
     return styled(fragments, tab=8, wraps_at_words=True, ending="\n" if data.endswith(b"\n") else "", source=plain)
 

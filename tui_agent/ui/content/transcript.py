@@ -16,12 +16,13 @@ from tui_agent.base.events import (
     Requesting,
     Retrying,
     Rewound,
+    TurnEnded,
 )
 from tui_agent.base.messages import Fate, Message, Reply, Result, Run, User
-from tui_agent.base.text import one_line
+from tui_agent.base.text import count, dollars, duration, one_line, short
 from tui_agent.ui.content.card import Card
 from tui_agent.ui.content.diff import Diff
-from tui_agent.ui.content.entries import Aside, Entry, Prose, Reasoning, Said, error, notice
+from tui_agent.ui.content.entries import Aside, Entry, Footer, Prose, Reasoning, Said, error, notice
 from tui_agent.ui.content.entry_list import EntryList
 
 ENDINGS = {"cut": "The reply was cut off by an output limit.", "interrupted": "Interrupted."}
@@ -83,6 +84,8 @@ class Transcript(EntryList):
                 self.add(notice(_with_remedy(text, remedy)))
             case Failure(text, _, remedy):
                 self.add(error(_with_remedy(text, remedy)))
+            case TurnEnded() if event.files or event.reason in ("answered", "cut"):
+                self.add(Footer(_summary_of(event)))
             case Inner(call_id, inner):
                 self._apply_inside(call_id, inner)
 
@@ -150,6 +153,8 @@ class Transcript(EntryList):
             self._add_recorded(
                 Aside(message.text, f"Told the model: {one_line(message.text.strip('[]'), 70)}", is_folded=True)
             )
+        elif message.origin == "revert":
+            self._add_recorded(Aside(message.text, one_line(message.text.partition("\n")[0].rstrip(":"), 100), True))
         elif message.origin == "summary":
             self._add_recorded(Aside(message.text, "Summary of the earlier work", is_folded=True))
         else:
@@ -189,6 +194,12 @@ class Transcript(EntryList):
 
     def _reasoning(self, text: str) -> Reasoning:
         return Reasoning(text, "Thinking", self.folds_reasoning)
+
+
+def _summary_of(turn: TurnEnded) -> str:
+    files = f"{count(turn.files, 'file')} changed (/diff)" if turn.files else "no files changed"
+    cost = dollars(turn.cost) if turn.cost else f"{short(turn.tokens)} tokens" if turn.tokens else ""
+    return " · ".join(filter(None, (files, duration(turn.seconds), cost)))
 
 
 def _with_remedy(text: str, remedy: Remedy | None) -> str:

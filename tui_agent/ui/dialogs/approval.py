@@ -42,7 +42,7 @@ class ApprovalDialog(Dialog[Decision]):
         Binding("tab", "other_scope", "Scope"),
     ]
 
-    def __init__(self, request: Approval, behind: list[Pager[Any]], make_room: Callable[[int], None]) -> None:
+    def __init__(self, request: Approval, behind: list[Pager[Any]], make_room: Callable[[int], int]) -> None:
         super().__init__()
         self.answers = ANSWERS[request.kind] | ({} if request.rule is None else {"a": "Always allow"})
         self.shown_at = float("inf")
@@ -119,9 +119,10 @@ class ApprovalDialog(Dialog[Decision]):
     def action_page(self, pages: int) -> None:
         self._behind[0].action_pages(pages)
 
-    def scroll_other_pane(self) -> None:
+    def scroll_other_pane(self) -> Pager[Any]:
         self._behind.reverse()
         self._show_keys()
+        return self._behind[0]
 
     def action_other_scope(self) -> None:
         self._scope = OTHER_SCOPE[self._scope]
@@ -145,13 +146,14 @@ class ApprovalDialog(Dialog[Decision]):
         return next((pane for pane in self._behind if pane.region.contains_point(event.screen_offset)), self._behind[0])
 
     def _laid_out(self) -> None:
-        self._make_room(self._frame.outer_size.height)
+        self._frame.styles.margin = (0, 0, self._make_room(self._frame.outer_size.height), 0)
 
     def _show_keys(self) -> None:
         allowed = "these starts" if self._request.kind == "command" else "that"
         picking = {"space": "Leave out or take"} if self.has_choices else {}
+        scrolling = {"pgup": "Scroll output" if self._behind[0].id == "output" else "Scroll"}
         keys = {
-            "": self.answers | picking | {"pgup": "Scroll output" if self._behind[0].id == "output" else "Scroll"},
+            "": self.answers | picking | scrolling,
             "t": {"enter": "Decline, and tell the model this", "esc": "Back"},
             "e": {"enter": "Run this instead", "^j": "New line", "esc": "Back"},
             "a": {
@@ -167,6 +169,8 @@ class ApprovalDialog(Dialog[Decision]):
 def _entry_for(request: Approval) -> Entry:
     if request.kind == "change":
         return Diff(request.subject)
-    if request.kind in ("plain", "input"):
+    if request.kind == "input":
+        return Plain(fully_visible(request.subject).replace("\t", "␉").replace("\n", "⏎\n"), ("  ", ""))
+    if request.kind == "plain":
         return Plain(fully_visible(request.subject), ("  ", ""))
     return Script(request.subject, request.uncovered)

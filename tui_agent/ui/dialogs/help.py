@@ -11,22 +11,27 @@ KEYS = """
 | Ctrl+O | Output pane, and back |
 | Ctrl+G | Context pane, and back |
 | Ctrl+T | Type to the running command, and back |
+| Ctrl+S | Fix the panes' sizes as they are, or let them follow the work again |
 | PgUp, PgDn | Scroll |
 | Ctrl+P | Palette: commands and themes |
 | F1 | This help |
+| Ctrl+Z | Suspend; `fg` returns |
 | Ctrl+Q | Quit |
 
 ## Prompt
 | Key | Action |
 |---|---|
 | Enter | Send. While the agent works, queue for its next round. When empty, pick up a turn that stopped |
-| Ctrl+J, Shift+Enter | New line |
+| Ctrl+J, Shift+Enter, Alt+Enter | New line |
 | Up, Down | History. When empty, Up first takes back a queued message |
 | Ctrl+R | Search the history |
 | End | When empty, follow the conversation again |
 | Ctrl+X | Edit in `$EDITOR` |
+| Ctrl+_, Ctrl+Y | Undo and redo typing |
+| Ctrl+V | Attach the clipboard's image |
+| Tab | On a folded paste, unfold it |
 | `/`, `@` | Complete a command or a file; Tab takes the choice |
-| `!command` | Run it yourself. The model sees the output |
+| `!command` | Run it in your own shell, and type to it. The model sees the output |
 | Ctrl+C | Clear or interrupt. Twice quits, as do Ctrl+D and `exit` |
 
 ## Approval
@@ -75,6 +80,17 @@ A bar beside the line numbers marks what the model was sent.
 | Enter | Open the item as it is sent |
 | `d`, `r`, `p` | Drop; restore; pin, so that compaction leaves it |
 | `s` | Sort by size, or in order |
+
+## Review (`/diff`)
+| Key | Action |
+|---|---|
+| Up, Down, `j`, `k` | Previous and next line |
+| `[`, `]` | Previous and next hunk |
+| Left, Right, Tab | Previous and next file |
+| `r`, `R` | Revert the hunk; the file. The model is told |
+| `u` | Bring back what was last reverted |
+| `c`, Enter | Comment on the line |
+| Esc, `q` | Close, and put the comments in the prompt |
 """
 
 

@@ -1,50 +1,29 @@
-"""Reads the terminal for Textual, whose own reader wakes ten times a second and dies on a byte that is not UTF-8."""
+"""Textual's driver, with our own reader and fewer demands on the terminal, which it can also lend to a program."""
 
 import codecs
+import contextlib
 import os
+import re
 import select
+import termios
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from textual._xterm_parser import XTermParser
-from textual.constants import ESCAPE_DELAY
 from textual.drivers.linux_driver import LinuxDriver
-from textual.events import Key, Paste
 
-START, END = "\x1b[200~", "\x1b[201~"
-ESCAPE, ALT_ENTER = "\x1b", "\x1b[13;3u"
-PASTE_LIMIT = 16_000_000
+from tui_agent.ui.keyboard.decoding import Decoder
 
-
-class Pastes:
-    """Lifts pastes out of the input whole. Textual would parse them a character at a time, with no limit."""
-
-    def __init__(self) -> None:
-        self._pieces: list[str] | None = None  # None between pastes.
-        self._size = 0
-        self._undecided = ""  # It may be the start of END.
-
-    def sift(self, data: str) -> Iterator[str | Paste]:
-        """Of a paste that is over the limit, only enough is kept to show that it is."""
-        while data:
-            if self._pieces is None:
-                keys, has_started, data = data.partition(START)
-                if keys:
-                    yield keys
-                if has_started:
-                    self._pieces, self._size = [], 0
-                continue
-            text, has_ended, data = (self._undecided + data).partition(END)
-            decided = len(text) if has_ended else max(0, len(text) - len(END))
-            self._undecided = text[decided:]
-            if self._size <= PASTE_LIMIT:
-                self._pieces.append(text[:decided].replace("\0", ""))
-                self._size += len(self._pieces[-1])
-            if has_ended:
-                yield Paste("".join(self._pieces))
-                self._pieces = None
+# Of the kitty protocol: tell Shift+Enter from Enter, and name the Latin key under a letter. Text stays plain text.
+KEYBOARD_FLAGS = 1 | 4
+TEXTUALS_FLAGS = re.compile(r"\x1b\[>\d+u")
+TO_LEND = "\x1b[=0u\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[m\x1b[H\x1b[2J"
+# A program that is killed leaves its margins, character set, keypad, mouse and cursor as they were.
+TO_TAKE_BACK = (
+    "\x18\x1b[m\x1b[r\x1b(B\x0f\x1b>\x1b[4l\x1b[>4m\x1b[0 q\x1b[?1;5;6;1002;1016;2026;2048l"
+    f"\x1b[={KEYBOARD_FLAGS}u\x1b[?1004h\x1b[?2004h\x1b[?7l\x1b[?25l\x1b[2J"
+)
 
 
 class _StopSignal(threading.Event):
@@ -67,32 +46,58 @@ class TerminalDriver(LinuxDriver):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.exit_event = _StopSignal()
+        self._borrower: Callable[[bytes], object] | None = None
+
+    def write(self, data: str) -> None:
+        super().write(f"\x1b[>{KEYBOARD_FLAGS}u" if TEXTUALS_FLAGS.fullmatch(data) else data)
+
+    @contextlib.contextmanager
+    def lent(self, on_input: Callable[[bytes], object]) -> Iterator[None]:
+        """Meanwhile the terminal is blank and raw, and its input goes unread to `on_input`, on the event loop."""
+        modes = termios.tcgetattr(self.fileno)
+        termios.tcsetattr(self.fileno, termios.TCSANOW, [modes[0], modes[1] & ~termios.OPOST, *modes[2:]])
+        self._disable_mouse_support()
+        self.write(TO_LEND)
+        self._borrower = on_input
+        try:
+            yield
+        finally:
+            self._borrower = None
+            self.write(TO_TAKE_BACK)
+            self._enable_mouse_support()
+            with contextlib.suppress(termios.error):  # It may have hung up.
+                termios.tcsetattr(self.fileno, termios.TCSANOW, modes)
+
+    def stop_application_mode(self) -> None:
+        if self._borrower:
+            self.write(TO_TAKE_BACK)
+        super().stop_application_mode()
 
     def run_input_thread(self) -> None:
-        parser, pastes, decoder = XTermParser(), Pastes(), codecs.getincrementaldecoder("utf-8")("replace")
-        alarm, ready, held = self.exit_event.alarm, list[int](), ""
+        """Textual's own wakes ten times a second, and dies on a byte that is not UTF-8."""
+        decoder, utf8 = Decoder(), codecs.getincrementaldecoder("utf-8")("replace")
+        alarm = self.exit_event.alarm
         while not self.exit_event.is_set():
-            # After any input, one more wake-up tells a lone Esc from the start of a sequence.
-            ready = select.select([self.fileno, alarm], [], [], ESCAPE_DELAY if ready else None)[0]
+            ready = select.select([self.fileno, alarm], [], [], decoder.patience)[0]
             if alarm in ready:
                 os.read(alarm, 64)
-                continue
-            if ready and not (data := self._read()):
+            elif ready and not (data := self._read()):
                 return
-            text = decoder.decode(data) if ready else ""
-            if held and not text.startswith(("[", "O")):  # Alt and a key come in one piece, so this Esc stands alone.
-                self.process_message(Key("escape", held))
-                held = ""
-            text, held = held + text, ""
-            for part in pastes.sift(text):
-                if isinstance(part, Paste):
-                    self.process_message(part)
-                    continue
-                keys, held = (part[:-1], ESCAPE) if part.endswith(ESCAPE) and text.endswith(part) else (part, "")
-                for event in parser.feed(keys.replace(f"{ESCAPE}\r", ALT_ENTER)) if keys else ():
+            elif ready and (borrower := self._borrower):
+                self._loop.call_soon_threadsafe(borrower, data)
+            else:
+                for event in decoder.feed(utf8.decode(data)) if ready else decoder.give_up():
                     self.process_message(event)
-            for event in () if ready else parser.tick():
-                self.process_message(event)
+
+    def _run_input_thread(self) -> None:
+        """Textual would end with a traceback and exit code 0."""
+        try:
+            self.run_input_thread()
+        except Exception as error:
+            self._app.call_later(self._app._handle_exception, error)
+
+    def _query_in_band_window_resize(self) -> None:
+        """SIGWINCH says as much, and reaches us while a program has the keyboard too."""
 
     def _read(self) -> bytes:
         """Empty once the terminal has gone."""

@@ -20,6 +20,9 @@ class Needle:
     def is_in(self, text: str) -> bool:
         return self.text in (text.lower() if self._ignores_case else text)  # Many times quicker than the pattern.
 
+    def count_in(self, text: str) -> int:
+        return (text.lower() if self._ignores_case else text).count(self.text)
+
 
 class Document(Protocol[K]):
     """A chain of small pieces with ordered keys. There is always a piece, and every piece has a line.
@@ -44,3 +47,6 @@ class Document(Protocol[K]):
 
     def find(self, needle: Needle, start: K, backwards: bool) -> Iterator[K | None]:
         """The pieces from `start` on that hold the needle. None marks a good moment to let the screen draw."""
+
+    def count(self, needle: Needle, start: K, end: K | None) -> Iterator[int]:
+        """The matches from `start` up to `end`, a few pieces at a time."""

@@ -64,7 +64,7 @@ class Pager(Widget, Generic[K], can_focus=True):
     def drawn(self) -> None:
         """Called after each frame."""
 
-    def clicked(self, key: K, times: int) -> None:
+    def clicked(self, place: tuple[K, int], times: int) -> None:
         """Called for a click that selected nothing."""
 
     def on_mount(self) -> None:
@@ -88,7 +88,7 @@ class Pager(Widget, Generic[K], can_focus=True):
         if not (width and height):
             self.drawn()
             return
-        banner = self.banner()
+        banner = self.banner() if height > 1 or self.has_focus else None
         self.view.width = max(4, width - self.gutter_width() - 1)
         self.view.height = max(1, height - bool(banner))
         self.shown = self.view.visible()
@@ -179,7 +179,7 @@ class Pager(Widget, Generic[K], can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         if self.shown:
-            self.clicked(self._point_at(event)[0][0], event.chain)
+            self.clicked(self._point_at(event)[0], event.chain)
 
     def _point_at(self, event: events.MouseEvent) -> tuple[tuple[K, int], int]:
         x, y = event.get_content_offset_capture(self)

@@ -10,7 +10,7 @@ from tui_agent.base.text import one_line, visible
 from tui_agent.ui.paging.document import Document, K, Needle
 from tui_agent.ui.paging.lines import Fragment, Row, Span
 from tui_agent.ui.paging.pager import Pager
-from tui_agent.ui.paging.viewport import next_match
+from tui_agent.ui.paging.viewport import next_match, rank_of
 from tui_agent.ui.scheduling import restart
 
 MATCH, CURRENT_MATCH = "underline bold $warning", "reverse bold $warning on $background"
@@ -34,9 +34,9 @@ class Pane(Pager[K]):
         self._typed = ""
         self._labels = ("", "")
 
-    def label(self, title: str, subtitle: str = "") -> None:
+    def label(self, title: str, subtitle: str = "", tells_of_more: bool = True) -> None:
         """Setting a border's text redraws the whole pane, so it is set only when it differs."""
-        if self.view.has_more_below():
+        if tells_of_more and self.view.has_more_below():
             subtitle = " · ".join(filter(None, (subtitle, "↓ more below (End)")))
         if (title, subtitle) != self._labels:
             self._labels = title, subtitle
@@ -53,8 +53,8 @@ class Pane(Pager[K]):
     def answered(self, sign: str, text: str) -> None:
         """Called on Enter in the typed line."""
 
-    def found(self, key: K) -> None:
-        """Called when a search lands on a piece."""
+    def found(self, place: tuple[K, int]) -> None:
+        """Called when a search lands on a row."""
 
     def banner(self) -> Fragment | None:
         if self._question:
@@ -93,8 +93,7 @@ class Pane(Pager[K]):
             self._retype(self._typed + one_line(event.text))
 
     def on_blur(self) -> None:
-        if self.app.app_focus:  # Not when the user has only switched windows.
-            self._question = ""
+        self._question = ""
         self.draw()
 
     def on_focus(self) -> None:
@@ -136,15 +135,17 @@ class Pane(Pager[K]):
 
     def _search(self, past: tuple[K, int], backwards: bool) -> None:
         async def search() -> None:
-            if not self._needle:
+            if not (needle := self._needle):
                 return
             self._outcome = "searching…"
             self.changed()
-            self._match = await next_match(self.view, self._needle, past, backwards)
-            self._outcome = "" if self._match else "no match"
+            self._match = await next_match(self.view, needle, past, backwards)
+            self._outcome = "counting…" if self._match else "no match"
             if self._match:
                 self.view.reveal(self._match)
-                self.found(self._match[0])
+                self.found(self._match)
+                self.changed()
+                self._outcome = "{:,} of {:,}".format(*await rank_of(self.view, needle, self._match))
             self.draw()
 
         restart(self, "search", search)

@@ -49,7 +49,7 @@ class Viewport(Generic[K]):
         return self.top is not None and len(list(islice(self.walk(self.top), self.height + 1))) > self.height
 
     def scroll(self, rows: int) -> None:
-        self.put_on_top(self._moved(self.visible()[0][0], rows))
+        self.put_on_top(self.moved(self.visible()[0][0], rows))
 
     def put_on_top(self, place: tuple[K, int]) -> None:
         self.top = place
@@ -59,9 +59,9 @@ class Viewport(Generic[K]):
     def reveal(self, place: tuple[K, int]) -> None:
         in_view = self.visible()
         if not in_view[0][0] <= place <= in_view[-1][0]:
-            self.put_on_top(self._moved(place, -(self.height // 3)))
+            self.put_on_top(self.moved(place, -(self.height // 3)))
 
-    def _moved(self, place: tuple[K, int], rows: int) -> tuple[K, int]:
+    def moved(self, place: tuple[K, int], rows: int) -> tuple[K, int]:
         return list(islice(self.walk(place, backwards=rows < 0), abs(rows) + 1))[-1][0]
 
 
@@ -79,6 +79,18 @@ async def next_match(view: Viewport[K], needle: Needle, past: tuple[K, int], bac
                 if is_second_lap or ((key, index) < past if backwards else (key, index) > past):
                     return key, index
     return None
+
+
+async def rank_of(view: Viewport[K], needle: Needle, match: tuple[K, int]) -> tuple[int, int]:
+    """Which match it is, from 1, and how many there are."""
+    pacer, document, sums = Pacer(), view.document, [0, 0]
+    for side, (start, end) in enumerate(((document.first(), match[0]), (match[0], None))):
+        for found in document.count(needle, start, end):
+            sums[side] += found
+            await pacer.give_way()
+    above = view.rows(match[0])[: match[1]]
+    rank = sums[0] + sum(len(needle.pattern.findall(row.line.text, row.start, row.end)) for row in above) + 1
+    return rank, max(rank, sum(sums))
 
 
 def _starts_a_match(row: Row, needle: Needle) -> bool:

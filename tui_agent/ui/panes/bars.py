@@ -115,9 +115,11 @@ class StatusLine(Widget):
             return Content("")
         jobs = sum(run.state == "background" for run in self._standing.live.values())
         model = one_line(self._standing.model.model, 36) if self._standing.model else "no model"
+        effort = self._standing.model and self._standing.model.effort
         return Content.assemble(
             (f"{count(jobs, 'job')} running · " if jobs else "", "$primary"),
             (f"{model} · ", "$foreground-muted"),
+            (f"effort {effort} · " if effort else "", "$foreground-muted"),
             (mode, "bold $warning" if mode == "yolo" else "$foreground-muted"),
         )
 

@@ -59,6 +59,10 @@ class Items:
         for key in range(start, -1, -1) if backwards else range(start, len(self.order)):
             yield key if key <= self.last() and needle.is_in(self._agent().context_item(self.order[key]).text) else None
 
+    def count(self, needle: Needle, start: int, end: int | None) -> Iterator[int]:
+        """An item counts once, as it has one row."""
+        return (needle.is_in(self._agent().context_item(number).text) for number in self.order[start:end])
+
 
 class ContextPane(Pane[int]):
     BINDINGS = [
@@ -90,11 +94,11 @@ class ContextPane(Pane[int]):
     def gutter_for(self, place: tuple[int, int], row: Row) -> Fragment:
         return ("▶", "$primary") if self._number_at(place[0]) == self._chosen else (" ", "")
 
-    def found(self, key: int) -> None:
-        self._chosen = self._number_at(key)
+    def found(self, place: tuple[int, int]) -> None:
+        self._chosen = self._number_at(place[0])
 
-    def clicked(self, key: int, times: int) -> None:
-        self._choose(key)
+    def clicked(self, place: tuple[int, int], times: int) -> None:
+        self._choose(place[0])
 
     def on_focus(self) -> None:
         self._agent().count_exactly()

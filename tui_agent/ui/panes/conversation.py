@@ -70,11 +70,11 @@ class ConversationPane(Pane[Key]):
         is_unseen = number is not None and self.transcript.fates.get(number, "kept") not in ("kept", "pinned")
         return ("┊", "$warning") if is_unseen else (" ", "")
 
-    def found(self, key: Key) -> None:
-        self._cursor = key[0]
+    def found(self, place: tuple[Key, int]) -> None:
+        self._cursor = place[0][0]
 
-    def clicked(self, key: Key, times: int) -> None:
-        self._cursor = key[0]
+    def clicked(self, place: tuple[Key, int], times: int) -> None:
+        self._cursor = place[0][0]
         if times == 2:
             self.action_open()
         self.draw()
@@ -88,8 +88,9 @@ class ConversationPane(Pane[Key]):
         super().action_top()
 
     def action_step(self, step: int) -> None:
-        if self.transcript.entries:
-            self._cursor = min(max(self._current + step, 0), len(self.transcript.entries) - 1)
+        if entries := self.transcript.entries:
+            further = range(self._current + step, len(entries) if step > 0 else -1, step)
+            self._cursor = next((index for index in further if entries[index].can_be_chosen), self._current)
             self.view.reveal(((self._cursor, 0), 1))
             self.draw()
 
@@ -130,7 +131,8 @@ class ConversationPane(Pane[Key]):
     def _current(self) -> int:
         """The entry that keys act on: the chosen one, or the nearest to it in view."""
         first, last = (self.shown[0][0][0][0], self.shown[-1][0][0][0]) if self.shown else (0, 0)
-        return last if self._cursor is None else min(max(self._cursor, first), last)
+        index, entries = last if self._cursor is None else min(max(self._cursor, first), last), self.transcript.entries
+        return index - 1 if 0 < index < len(entries) and not entries[index].can_be_chosen else index
 
     @property
     def _entry(self) -> Entry | None:

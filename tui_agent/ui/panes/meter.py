@@ -6,6 +6,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from tui_agent.base.events import ContextUsed
+from tui_agent.base.text import dollars, short
 from tui_agent.ui.scheduling import Throttle
 
 KINDS = {
@@ -37,6 +38,8 @@ class Meter(Widget):
         about, guess = "~" if used.estimated else "", " (a guess)" if used.window_guessed else ""
         total = f" {about}{used.percent:.0f}% · {about}{used.tokens:,} of {used.window:,} tokens{guess}"
         name = Content.styled("" if self.styles.border else "Context ", "$foreground-muted")
+        if len(name) + len(total) + 8 > self.size.width:
+            total = f" {about}{used.percent:.0f}% of {short(used.window)}{guess}"
         top = name + _bar(used, max(8, self.size.width - len(name) - len(total))) + total
         if self.size.height == 1:
             return top
@@ -45,15 +48,10 @@ class Meter(Widget):
             for kind, (name, colour) in KINDS.items()
         ]
         kinds.append(Content.styled(f"free {short(max(0, used.window - used.tokens))}", "$foreground-muted"))
-        rows = (Content("  ").join(row) for row in (kinds[:3], kinds[3:]))
+        rows = [Content("  ").join(row) for row in (kinds[:3], kinds[3:])]
+        if max(row.cell_length for row in rows) > self.size.width:  # The total says what is free.
+            rows = [Content(" ").join(row) for row in (kinds[:2], kinds[2:5])]
         return Content("\n").join([top, *rows, Content.styled(_facts(used, self.size.width), "$foreground-muted")])
-
-
-def short(tokens: int) -> str:
-    if tokens < 1000:
-        return str(tokens)
-    size, unit = (tokens / 1e3, "k") if tokens < 999_500 else (tokens / 1e6, "M")
-    return f"{size:.1f}{unit}" if size < 10 else f"{size:.0f}{unit}"
 
 
 def _bar(used: ContextUsed, width: int) -> Content:
@@ -74,7 +72,7 @@ def _facts(used: ContextUsed, width: int) -> str:
     if spent.tokens_per_second:
         facts.append(f"{spent.tokens_per_second:.0f} tok/s")
     if spent.cost:
-        facts.append(f"${spent.cost:.2f}" if spent.cost >= 0.1 else f"${spent.cost:.4f}")
+        facts.append(dollars(spent.cost))
     elif spent.tokens:
         facts.append(f"{short(spent.tokens)} spent")
     return " · ".join(facts if len(" · ".join(facts)) <= width else facts[1:])  # The bar marks the first too.

@@ -1,27 +1,30 @@
 """The output pane: any command of the session, live or finished."""
 
+import asyncio
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from textual import events
 from textual.binding import Binding
-from textual.message import Message
-from textual.widget import Widget
+from textual.worker import Worker
 
-from tui_agent.base.events import CommandChanged, CommandPrinted, CommandWaiting, Event, Inner
+from tui_agent.base.events import CommandChanged, CommandPrinted, CommandWaiting, Event, Inner, ScreenChanged
 from tui_agent.base.messages import Result, Run, User
 from tui_agent.base.pacing import Pacer
+from tui_agent.base.terminal import USUAL_SIZE, Picture, Size
 from tui_agent.base.text import count, duration, one_line, without_escapes
 from tui_agent.ui import clipboard
 from tui_agent.ui.content.card import run_state
 from tui_agent.ui.content.log import Log
-from tui_agent.ui.keyboard.keys import keystroke
+from tui_agent.ui.content.picture import PictureRows
+from tui_agent.ui.keyboard.typist import STARTING, Typist
 from tui_agent.ui.paging.lines import Fragment, Row, cropped
+from tui_agent.ui.paging.pager import FRAME_SECONDS
 from tui_agent.ui.paging.pane import Pane
 from tui_agent.ui.scheduling import restart
+from tui_agent.ui.standing import Standing
 from tui_agent.workspace.commands.output import Output
 
 if TYPE_CHECKING:
@@ -42,94 +45,67 @@ class OutputPane(Pane[int]):
         Binding("c", "copy_command", "Copy command", show=False),
     ]
 
-    class TypingEnded(Message):
-        pass
-
-    def __init__(self, agent: Callable[[], "Agent"]) -> None:
+    def __init__(self, agent: Callable[[], "Agent"], standing: Standing, typist: Typist) -> None:
         super().__init__(Log(NOTHING), id="output")
-        self._agent = agent
+        self._agent, self._standing, self._typist = agent, standing, typist
         self._log = Log(NOTHING)
         self._runs: dict[int, Run] = {}
         self._started_at: dict[int, float] = {}  # Of those that are live.
-        self._waiting: dict[int, CommandWaiting] = {}
         self._number = 0
         self._line_numbers: dict[int, int] = {}
-        self.is_typing = False
-        self._is_mid_line = self._is_typing_a_secret = False
+        self._is_picture_stale = False
+        self._painter: Worker[None] | None = None
 
     @property
     def runs(self) -> list[Run]:
         return list(self._runs.values())
 
+    @property
+    def has_runs(self) -> bool:
+        return bool(self._runs)
+
     def load(self, runs: Iterable[Run]) -> None:
         """A job that the record leaves running died with the process that ran it."""
-        self._runs, self._started_at, self._waiting = {}, {}, {}
+        self._runs, self._started_at = {}, {}
         for run in runs:
             self._keep(replace(run, state="stopped") if run.is_live else run)
-        self._mark_use()
         self.show(max(self._runs, default=0))
 
     def follow(self, event: Event) -> None:
         match event:
             case Inner(_, inner):
                 self.follow(inner)
-            case CommandChanged(run):
-                self._waiting.pop(run.number, None)
+            case CommandChanged(run) | ScreenChanged(run):
                 self._update(run)
             case User(run=Run() as run) | Result(run=Run() as run):  # It says what was sent, and may be out of date.
                 known = self._runs.get(run.number)
                 self._update(replace(known, sent=run.sent) if known else run)
-            case CommandPrinted(number):
-                self._waiting.pop(number, None)
-                if number == self._number:
-                    self._catch_up()
-            case CommandWaiting(number):
-                self._waiting[number] = event
-                self._is_typing_a_secret = event.is_secret if number == self._number else self._is_typing_a_secret
+            case CommandPrinted(self._number):
+                self._catch_up()
+            case CommandWaiting():
                 self.changed()
-
-    def awaits_secret(self) -> bool:
-        return any(one.is_secret and self._runs[number].state == "running" for number, one in self._waiting.items())
 
     def show(self, number: int) -> None:
         self._number, run = number, self._runs.get(number)
-        self._log = self.view.document = Log(Output(Path(run.log)) if run else NOTHING)
-        self._is_typing_a_secret = number in self._waiting and self._waiting[number].is_secret
-        self.view.top = None
+        self._log = Log(Output(Path(run.log)), (run.size or USUAL_SIZE).columns) if run else Log(NOTHING)
+        self.view.document, self.view.top = self._log, None
         self.workers.cancel_group(self, "search")
         if not self._log.output.is_indexed:
             restart(self, "index", self._index, self._log.output)
-        self.changed()
+        self._catch_up()
 
     def start_typing(self) -> None:
         """To the command in view if it is live, else to the newest that is."""
         if not self._live_run and self._started_at:
             self.show(max(self._started_at))
         if self._live_run:
-            self.is_typing, self._is_mid_line = True, True
-            self.screen.set_focus(self)
+            self._typist.start(self._number)
             self.action_follow()
             self.refresh_bindings()
 
-    def stop_typing(self) -> None:
-        self.is_typing = False
-        self.post_message(self.TypingEnded())
-        self.draw()
-
-    async def type(self, event: events.Key | events.Paste) -> bool:
-        """False for a key that means nothing to a command."""
-        keys = keystroke(event) if isinstance(event, events.Key) else event.text.encode(errors="replace")
-        if keys:
-            self._is_mid_line = not keys.endswith((b"\r", b"\n", b"\x03", b"\x04"))
-            self._is_typing_a_secret &= self._is_mid_line
-            if self._live_run:
-                await self._agent().type_to(self._number, keys)
-            elif not self._is_mid_line:
-                self.stop_typing()
-            self.changed()
-        return bool(keys)
-
     def gutter_width(self) -> int:
+        if self._shows_picture:
+            return 0
         output = self._log.output
         return max(3, len(str(output.line_count if output.is_indexed else output.size // 10))) + 2
 
@@ -138,6 +114,8 @@ class OutputPane(Pane[int]):
         super().draw()
 
     def gutter_for(self, place: tuple[int, int], row: Row) -> Fragment:
+        if self._shows_picture:
+            return "", ""
         key, run = place[0], self._runs.get(self._number)
         is_numbered = not row.start and self._log.output.size and self._log.output.is_indexed
         number = self._line_number(key) if is_numbered and self._log.starts_line(key) else ""
@@ -146,18 +124,13 @@ class OutputPane(Pane[int]):
 
     def banner(self) -> Fragment | None:
         run = self._runs.get(self._number)
-        if self.is_typing:
-            what = (
-                "The command ended"
-                if not self._live_run
-                else "Typing a secret"
-                if self._is_typing_a_secret
-                else "Typing to it"
-            )
-            return f" {what}. Ctrl+T goes back", "reverse $primary"
+        if self._typist.is_on:
+            return f" {self._typist.note}. Ctrl+T goes back", "reverse $primary"
         if searching := super().banner():
             return searching
-        if self._number in self._waiting:
+        if self._live_run and self._shows_picture:
+            return " Ctrl+T fits it to this pane, and types to it", "reverse $primary"
+        if self._number in self._standing.waiting:
             return " Waiting for input? Ctrl+T types to it", "reverse $warning"
         if run and not Path(run.log).exists():
             return " This log has been deleted.", "$muted"
@@ -172,20 +145,29 @@ class OutputPane(Pane[int]):
         state = run_state(run)[0] + (f" · {duration(seconds)}" if seconds else "")
         output = self._log.output
         size = "no output" if not output.size else count(output.line_count, "line") if output.is_indexed else ""
+        size = "its screen" if self._shows_picture else size
         place = f"Output {list(self._runs).index(run.number) + 1}/{len(self._runs)}"
         title = cropped(f"{place} · {one_line(run.command)}", max(10, self.size.width - 4))
         self.label(title, " · ".join(filter(None, (state, size))))
 
     def on_blur(self) -> None:
-        self.is_typing &= not self.app.app_focus  # Switching windows to fetch a password does not end it.
+        self._typist.stop()
+
+    def on_resize(self) -> None:
+        if self.size.height > 2:  # Less the scroll bar and the banner.
+            self._typist.fit(Size(self.size.width - 1, self.size.height - 1))
 
     def answered(self, sign: str, text: str) -> None:
-        if sign == GO_TO_LINE and (digits := text.replace(",", "").strip()[:18]).isdecimal():
+        if (
+            sign == GO_TO_LINE
+            and not self._shows_picture
+            and (digits := text.replace(",", "").strip()[:18]).isdecimal()
+        ):
             self.view.put_on_top((self._log.output.start_of_line(int(digits)), 0))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if self.is_typing:
-            return False
+        if self._typist.is_on:
+            return action == "pages"
         if action == "background":
             return bool(self._live_run and self._live_run.state == "running")
         return bool(self._live_run) if action == "stop" else super().check_action(action, parameters)
@@ -208,7 +190,9 @@ class OutputPane(Pane[int]):
 
     def action_copy(self) -> None:
         output = self._log.output
-        if output.size > clipboard.LIMIT:
+        if isinstance(self.view.document, PictureRows):
+            clipboard.copy(self.app, self.view.document.text, "the screen")
+        elif output.size > clipboard.LIMIT:
             clipboard.copy(self.app, str(output.path), "the log's path, as the output is too large")
         else:
             clipboard.copy(self.app, without_escapes(output.read(0, output.size)), "the output")
@@ -221,7 +205,17 @@ class OutputPane(Pane[int]):
     def _live_run(self) -> Run | None:
         return self._runs[self._number] if self._number in self._started_at else None
 
+    @property
+    def _shows_picture(self) -> bool:
+        return isinstance(self.view.document, PictureRows)
+
     def _catch_up(self) -> None:
+        is_drawing = self._number in self._runs and self._runs[self._number].is_drawing
+        if is_drawing != self._shows_picture:
+            self.view.document, self.view.top = (PictureRows(Picture()), (0, 0)) if is_drawing else (self._log, None)
+        self._is_picture_stale = is_drawing and not self._typist.has_terminal
+        if self._is_picture_stale and not (self._painter and not self._painter.is_finished):
+            self._painter = self.run_worker(self._fetch_pictures())
         output = self._log.output
         was_indexed = output.is_indexed
         output.refresh()
@@ -240,21 +234,21 @@ class OutputPane(Pane[int]):
             self._started_at.setdefault(run.number, time.monotonic() - run.seconds)
         else:
             self._started_at.pop(run.number, None)
-        self._mark_use()
-        is_being_read = self.is_typing or (self.has_focus and self.view.top is not None)
-        if not known and not is_being_read:
+        is_being_read = self._typist.is_on or (self.has_focus and self.view.top is not None)
+        if not known and (not is_being_read or self._typist.number in (STARTING, run.number)):
             self.show(run.number)
         elif run.number == self._number:
             self._catch_up()
-        # Keys keep being swallowed until Enter, or a password would land in the prompt.
-        if self.is_typing and not self._live_run and not self._is_mid_line:
-            self.stop_typing()
         self.changed()
 
-    def _mark_use(self) -> None:
-        """On a small screen the pane stays short until it has something to show."""
-        if isinstance(self.parent, Widget) and self.parent.has_class("-with-output") != bool(self._runs):
-            self.parent.toggle_class("-with-output")
+    async def _fetch_pictures(self) -> None:
+        while self._is_picture_stale:
+            self._is_picture_stale, run = False, self._runs[self._number]
+            picture = await self._agent().picture_of(run)
+            if run.number == self._number and self._shows_picture:
+                self.view.document = PictureRows(picture)
+                self.draw()
+            await asyncio.sleep(FRAME_SECONDS / (5 if self._typist.is_on else 1))
 
     def _line_number(self, key: int) -> int:
         """Rows are drawn from the top, so only the first needs the index."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from textual.content import Content
 from textual.widget import Widget
 
+from tui_agent.base.mentions import written
 from tui_agent.base.text import one_line, visible
 from tui_agent.ui.prompt.files import FileIndex
 from tui_agent.ui.scheduling import restart
@@ -67,7 +68,7 @@ class Completions(Widget):
 
     async def _offer_files(self, word: str) -> None:
         paths = await self._files.matches(word[1:], MOST)
-        self._show(word, [Choice(f'@"{path}"' if " " in path else f"@{path}") for path in paths])
+        self._show(word, [Choice(written(path)) for path in paths])
 
     def _show(self, word: str, choices: list[Choice]) -> None:
         self.word, self._choices, self._at = word, choices, 0

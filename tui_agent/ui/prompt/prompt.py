@@ -1,4 +1,4 @@
-"""The prompt: a text box with history, completion and folded pastes."""
+"""The prompt: a text box with history, completion, attachments and folded pastes."""
 
 import re
 from collections.abc import Callable
@@ -7,19 +7,25 @@ from textual import events
 from textual.binding import Binding
 
 from tui_agent.base.errors import AgentError
+from tui_agent.base.mentions import written
 from tui_agent.base.text import count, visible, well_formed
+from tui_agent.ui import clipboard
+from tui_agent.ui.prompt.attachments import Attachments, saved_image
 from tui_agent.ui.prompt.completion import Completions
 from tui_agent.ui.prompt.history import History
 from tui_agent.ui.text_box import TextBox, edit_outside
 
 FOLD_LINES, FOLD_CHARACTERS = 10, 2000
-FOLDED = re.compile(r"\[Pasted #\d+: [^\]]+\]")
+LONGEST_UNFOLDED = 100_000  # Characters. The text box slows down with more.
+FOLDED = re.compile(r"\[(?:Pasted #\d+: [^\]]+|Image #\d+)\]")
 LIST_ACTIONS = ("complete", "close_list")
 
 
 class Prompt(TextBox):
     BINDINGS = [
         Binding("tab", "complete", "Complete"),
+        Binding("tab", "unfold", "Unfold"),
+        Binding("ctrl+v", "paste_image", "Paste an image", show=False),
         Binding("escape", "close_list", "Close"),
         Binding("ctrl+x", "edit_outside", "Editor", show=False),
         Binding("ctrl+r", "search_history", "History", show=False),
@@ -31,12 +37,17 @@ class Prompt(TextBox):
     ]
 
     def __init__(
-        self, completions: Completions, is_secret_awaited: Callable[[], bool], withdraw: Callable[[], str | None]
+        self,
+        completions: Completions,
+        attachments: Attachments,
+        is_secret_awaited: Callable[[], bool],
+        withdraw: Callable[[], str | None],
+        send: Callable[[str], None],
     ) -> None:
         super().__init__(id="prompt", placeholder="Describe a task, or type / for commands")
-        self._completions = completions
+        self._completions, self._attachments = completions, attachments
         self._is_secret_awaited = is_secret_awaited
-        self._withdraw = withdraw
+        self._withdraw, self._send = withdraw, send
         self._history = History()
         self._pastes: dict[str, str] = {}
         self._recalled: str | None = None
@@ -49,6 +60,13 @@ class Prompt(TextBox):
         """Puts a message that was not sent in front of whatever has been typed since."""
         self._recall("\n".join(filter(None, (self._folded(text), self.text))))
 
+    def put_in_front(self, text: str) -> None:
+        if text := text.rstrip("\n"):
+            self.insert(text, (0, 0))
+
+    def append(self, text: str) -> None:
+        self._recall("\n\n".join(filter(None, (self.text, self._folded(text, lines=200)))))
+
     def offer(self, text: str) -> None:
         """An earlier message to edit or send again. It is selected, so typing something else replaces it."""
         if not self.text:
@@ -60,31 +78,60 @@ class Prompt(TextBox):
             self._remember(self.message)
         self.set_text("")
 
-    def on_paste(self, event: events.Paste) -> None:
+    async def on_paste(self, event: events.Paste) -> None:
         event.stop().prevent_default()
-        self.put(self._folded(well_formed(event.text).replace("\r\n", "\n").replace("\r", "\n")))
+        text = well_formed(event.text).replace("\r\n", "\n").replace("\r", "\n")
+        if self.text.startswith("!") or (mentions := await self._attachments.as_mentions(text)) == text:
+            self.put(self._folded(text))
+        elif self._before_cursor.split(" ")[-1] == "@":
+            self.put(mentions[1:])
+        else:
+            self._put_word(mentions)
 
     def on_text_area_changed(self) -> None:
-        row, column = self.cursor_location
         if self.text == self._recalled:  # Or the list would take the arrow keys from the history.
             self._completions.close()
         else:
-            self._completions.offer(self.document[row][:column], is_first_line=row == 0)
+            self._completions.offer(self._before_cursor, is_first_line=self.cursor_location[0] == 0)
+        self._attachments.follow(self.message, self.text, self._word_being_completed)
+
+    def on_text_area_selection_changed(self) -> None:
+        if self._pastes:
+            self.refresh_bindings()
 
     def on_blur(self) -> None:
         self._completions.close()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "unfold":
+            return bool(self._label_at_cursor())
         return bool(self._completions.chosen) if action in LIST_ACTIONS else True
 
     def action_delete_left(self) -> None:
         """A folded paste goes whole, as half a label would stand for nothing."""
         row, column = self.cursor_location
-        label = next((m for m in FOLDED.finditer(self.document[row]) if m.start() < column <= m.end()), None)
-        if label and self.selection.is_empty:
+        if (label := self._label_at_cursor()) and label.start() < column and self.selection.is_empty:
             self.delete((row, label.start()), (row, label.end()), maintain_selection_offset=False)
         else:
             super().action_delete_left()
+
+    def action_unfold(self) -> None:
+        row, _ = self.cursor_location
+        if not (label := self._label_at_cursor()):
+            return
+        if len(text := self._pastes[label[0]]) > LONGEST_UNFOLDED:
+            self.notify("That paste is too long to unfold here. Ctrl+X opens it in your editor.", severity="warning")
+        else:
+            self.replace(text, (row, label.start()), (row, label.end()), maintain_selection_offset=False)
+
+    async def action_paste_image(self) -> None:
+        try:
+            mention = written(saved_image(await clipboard.image()))
+        except AgentError as error:
+            self._complain(error)
+            return
+        self._pastes[label := f"[Image #{len(self._pastes) + 1}]"] = mention
+        self._put_word(f"{label} ")
 
     def action_send(self) -> None:
         if self._is_secret_awaited():
@@ -100,7 +147,7 @@ class Prompt(TextBox):
         text = self.message
         self._completions.close()
         self.set_text("")
-        self.post_message(self.Sent(text))
+        self._send(text)
         self._remember(text)
 
     def action_complete(self) -> None:
@@ -148,10 +195,22 @@ class Prompt(TextBox):
         except AgentError as error:
             self._complain(error)
 
+    @property
+    def _before_cursor(self) -> str:
+        row, column = self.cursor_location
+        return self.document[row][:column]
+
     def _word_being_completed(self) -> str:
         """Empty if the list was made for text that has changed since."""
+        return self._completions.word if self._before_cursor.endswith(self._completions.word) else ""
+
+    def _label_at_cursor(self) -> re.Match[str] | None:
         row, column = self.cursor_location
-        return self._completions.word if self.document[row][:column].endswith(self._completions.word) else ""
+        labels = (one for one in FOLDED.finditer(self.document[row]) if one[0] in self._pastes)
+        return next((one for one in labels if one.start() <= column <= one.end()), None)
+
+    def _put_word(self, text: str) -> None:
+        self.put(f" {text}" if self._before_cursor[-1:].strip() else text)
 
     def _step(self, step: int, is_at_edge: bool) -> bool:
         if self._completions.chosen:

@@ -5,10 +5,11 @@ from dataclasses import replace
 from tui_agent.base.errors import UsageError
 from tui_agent.base.events import Notice
 from tui_agent.base.listings import MemoryListing
-from tui_agent.base.settings import MODES
+from tui_agent.base.settings import EFFORTS, MODES
 from tui_agent.base.text import did_you_mean
 from tui_agent.ui.slash.stage import Stage
 
+DEFAULT_EFFORT = "default"
 MODE_NOTES = {
     "ask": "every command and change asks, unless a rule allows it",
     "auto": "a sandbox confines them, and only leaving it asks",
@@ -36,6 +37,18 @@ async def mode(stage: Stage, name: str) -> None:
         raise UsageError(f"There is no mode {name}. {did_you_mean(name, MODES)}")
     if choice := name or await Picker("Mode", [Item(one, one, MODE_NOTES[one]) for one in MODES]).show(stage.app):
         await stage.agent.set_mode(choice)
+
+
+async def effort(stage: Stage, name: str) -> None:
+    """Change how hard the model thinks"""
+    from tui_agent.ui.dialogs.picker import Item, Picker
+
+    levels, now = (DEFAULT_EFFORT, *EFFORTS), stage.agent.endpoint.effort or DEFAULT_EFFORT
+    if name and name not in levels:
+        raise UsageError(f"There is no effort {name}. {did_you_mean(name, levels)}")
+    items = [Item(one, one, "in use" if one == now else "") for one in levels]
+    if choice := name or await Picker("Reasoning effort", items).show(stage.app):
+        stage.agent.set_effort(None if choice == DEFAULT_EFFORT else choice)
 
 
 async def rules(stage: Stage, _: str) -> None:

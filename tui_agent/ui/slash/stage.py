@@ -22,5 +22,7 @@ class Stage(Protocol):
     def offer(self, text: str) -> None:
         """Puts an earlier message in the prompt, selected."""
 
+    def add_to_prompt(self, text: str) -> None: ...
+
     async def move_to(self, opening: Awaitable["Agent"]) -> None:
         """Shows the session that is being opened, and closes this one."""

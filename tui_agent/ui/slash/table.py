@@ -20,12 +20,14 @@ COMMANDS: dict[str, Callable[[Stage, str], Awaitable[None]]] = {
     "/help": show_help,
     "/model": settings.model,
     "/mode": settings.mode,
+    "/effort": settings.effort,
     "/new": sessions.new,
     "/resume": sessions.resume,
     "/rename": sessions.rename,
     "/fork": sessions.fork,
     "/compact": sessions.compact,
     "/undo": files.undo,
+    "/rewind": files.rewind,
     "/redo": files.redo,
     "/diff": files.diff,
     "/rules": settings.rules,
@@ -34,13 +36,5 @@ COMMANDS: dict[str, Callable[[Stage, str], Awaitable[None]]] = {
     "/quit": leave,
 }
 ALIASES = {"exit": "/quit", "/exit": "/quit", "/clear": "/new"}
-IMMEDIATE = (
-    "/help",
-    "/mode",
-    "/diff",
-    "/rules",
-    "/memory",
-    "/rename",
-    "/export",
-    "/quit",
-)  # The others wait for the turn to end.
+# The others wait for the turn to end.
+IMMEDIATE = ("/help", "/mode", "/effort", "/diff", "/rules", "/memory", "/rename", "/export", "/quit")

@@ -22,11 +22,14 @@ import termios
 import time
 
 HELLO = b"\0"  # From the spawner, once it is ready.
-TERMINAL, EXITED, ALL_GONE, READING = b"t", b"x", b"g", b"r"  # From a keeper, each with one more byte.
+TERMINAL, EXITED, ALL_GONE, ATTENTION, UNREAD = b"t", b"x", b"g", b"a", b"u"  # From a keeper, each with one more byte.
 OWN_TERMINAL = b"{terminal}"  # Stands for the terminal's name in any argument but the last.
 MARKER = b"TUI_AGENT_COMMAND"
 GRACE_SECONDS = 0.5
-IGNORED = (_signal.SIGHUP, _signal.SIGINT, _signal.SIGQUIT, _signal.SIGTERM, _signal.SIGPIPE, _signal.SIGXFSZ)
+IGNORED = (
+    *(_signal.SIGHUP, _signal.SIGINT, _signal.SIGQUIT, _signal.SIGTERM, _signal.SIGPIPE, _signal.SIGXFSZ),
+    *(_signal.SIGTSTP, _signal.SIGTTIN, _signal.SIGTTOU),
+)
 
 SET_CHILD_SUBREAPER = 36
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446  # Landlock's system calls.
@@ -35,6 +38,12 @@ REFER, RESOLVE_UNIX = 1 << 13, 1 << 16
 
 _libc = ctypes.CDLL(None)
 _prctl = _libc.prctl if sys.platform == "linux" and "--no-adoption" not in sys.argv else None
+
+
+class Attention:
+    """How a thread stands to our terminal. It reads it, watches it among other things, or polls we know not what."""
+
+    BUSY, POLLS, WATCHES, READS = range(4)
 
 
 def serve(agent: _socket.socket) -> None:
@@ -77,19 +86,22 @@ def keep(line: _socket.socket) -> None:
     changes = watch_children()
     adopt_orphans()
     try:
-        watch(line, changes, start(line))
+        watch(line, changes, *start(line))
     finally:
         end_family(spared=set())
 
 
-def start(line: _socket.socket) -> int:
+def start(line: _socket.socket) -> tuple[int, bool]:
+    """The process, and whether it is the user's own."""
     size = int.from_bytes(line.recv(4, _socket.MSG_WAITALL), "big")
-    argv, folder, environment, rows_and_columns = marshal.loads(line.recv(size, _socket.MSG_WAITALL))
+    argv, folder, environment, rows_and_columns, is_users = marshal.loads(line.recv(size, _socket.MSG_WAITALL))
     master, slave = os.openpty()
     fcntl.ioctl(slave, termios.TIOCSCTTY, 0)
     fcntl.ioctl(slave, termios.TIOCSWINSZ, rows_and_columns)
     modes = termios.tcgetattr(slave)
-    modes[1] &= ~termios.OPOST  # Leaves newlines alone, and moves short lines five times faster.
+    if not is_users:
+        modes[0] |= termios.PARMRK  # It does nothing to text, and is gone once a program asks for raw output itself.
+        modes[1] &= ~termios.OPOST  # Leaves newlines alone, and moves short lines five times faster.
     modes[6][termios.VSUSP] = bytes([os.fpathconf(slave, "PC_VDISABLE")])  # No shell could resume it.
     termios.tcsetattr(slave, termios.TCSANOW, modes)
     line.sendmsg([TERMINAL + b"\0"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, master.to_bytes(4, sys.byteorder))])
@@ -100,14 +112,14 @@ def start(line: _socket.socket) -> int:
     marked = environment | {MARKER: b"%d" % os.getpid()}
     try:
         os.chdir(folder)
-        return os.posix_spawn(argv[0], [os.path.basename(argv[0]), *argv[1:]], marked, setsigdef=IGNORED)
+        return os.posix_spawn(argv[0], [os.path.basename(argv[0]), *argv[1:]], marked, setsigdef=IGNORED), is_users
     except OSError as error:
         os.write(2, f"{error}\n".encode(errors="replace"))
         line.send(EXITED + bytes([127]) + ALL_GONE + b"\0")
-        return 0
+        return 0, is_users
 
 
-def watch(line: _socket.socket, changes: int, shell: int) -> None:
+def watch(line: _socket.socket, changes: int, shell: int, is_users: bool) -> None:
     """Reports to the agent until it closes the line. Any byte from it asks whether the command waits for input."""
     patience = None
     while True:
@@ -115,7 +127,10 @@ def watch(line: _socket.socket, changes: int, shell: int) -> None:
         if line.fileno() in ready:
             if not line.recv(64):
                 return
-            line.send(READING + bytes([any(map(is_reading, threads_of(family(set()))))]))
+            members = family(set())
+            if is_users:  # An editor stops itself at Ctrl+Z, and there is no prompt to type `fg` at.
+                send({pid for pid in members if state_of(str(pid)) == b"T"}, _signal.SIGCONT)
+            line.send(ATTENTION + bytes([max(map(attention_of, threads_of(members)), default=Attention.POLLS)]))
             continue
         if ready:
             os.read(changes, 512)
@@ -126,7 +141,21 @@ def watch(line: _socket.socket, changes: int, shell: int) -> None:
                 shell, news = 0, EXITED + bytes([code if code >= 0 else 128 - code])
         has_family = shell or (has_children() if _prctl else family(set()))
         patience = 0.25 if has_family and not shell and not _prctl else None  # Only a parent is told of an exit.
-        line.send(news + (b"" if has_family else ALL_GONE + b"\0"))
+        if news and is_users:
+            news = b"".join(UNREAD + bytes([one]) for one in unread_input()) + news
+        line.sendall(news + (b"" if has_family else ALL_GONE + b"\0"))
+
+
+def unread_input() -> bytes:
+    """What was typed ahead, with any line that is not finished."""
+    modes = termios.tcgetattr(0)
+    raw = [*modes[:3], modes[3] & ~termios.ICANON, *modes[4:6], list(modes[6])]
+    raw[6][termios.VMIN] = raw[6][termios.VTIME] = 0
+    try:
+        termios.tcsetattr(0, termios.TCSANOW, raw)
+        return os.read(0, 4096)
+    except (OSError, termios.error):
+        return b""
 
 
 def end_family(spared: set[int]) -> None:
@@ -188,15 +217,31 @@ def threads_of(pids: set[int]) -> list[str]:
     return found
 
 
-def is_reading(thread: str) -> bool:
-    """Whether it is blocked in a read of our terminal."""
-    if fact(thread, "wchan") not in (b"wait_woken", b"n_tty_read"):
-        return False
+def attention_of(thread: str) -> int:
+    place = fact(thread, "wchan")
+    if place in (b"", b"0"):  # It runs, or is another user's, as sudo is.
+        return Attention.POLLS if state_of(thread) == b"S" else Attention.BUSY
+    is_polling = b"poll" in place or b"select" in place
     try:
-        source = os.readlink(f"/proc/{thread}/fd/{int(fact(thread, 'syscall').split()[1], 16)}")
+        first_argument = int(fact(thread, "syscall").split()[1], 16)
+        if place in (b"wait_woken", b"n_tty_read") and is_our_terminal(thread, first_argument):
+            return Attention.READS
+        if is_polling and first_argument == 1 and is_our_terminal(thread, 0):  # A `select` on standard input alone.
+            return Attention.WATCHES
+        watched = [row.split() for row in fact(thread, f"fdinfo/{first_argument}").splitlines()] if is_polling else []
+        if any(row[0] == b"tfd:" and int(row[3], 16) & 1 and is_our_terminal(thread, int(row[1])) for row in watched):
+            return Attention.WATCHES
     except (OSError, ValueError, IndexError):
-        return False
-    return source in (os.ttyname(0), "/dev/tty")
+        return Attention.POLLS if is_polling or place == b"wait_woken" else Attention.BUSY
+    return Attention.POLLS if is_polling else Attention.BUSY
+
+
+def is_our_terminal(thread: str, descriptor: int) -> bool:
+    return os.readlink(f"/proc/{thread}/fd/{descriptor}") in (os.ttyname(0), "/dev/tty")
+
+
+def state_of(folder: str) -> bytes:
+    return fact(folder, "stat").rpartition(b")")[2][1:2]
 
 
 def fact(folder: str, name: str) -> bytes:

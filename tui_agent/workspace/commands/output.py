@@ -1,8 +1,8 @@
 """A command's output on disk, read by byte offset so that its size never matters.
 
 `N.log` holds every byte. Once a command redraws (a progress bar, a spinner), `N.drawn` holds the output as it looks
-afterwards, and that is what the screen is shown. Where the model is sent to read output that has colours or other
-escapes, `N.txt` holds it without them.
+afterwards, less what a full-screen program drew, and that is what the screen is shown. Where the model is sent to read
+output that has colours or other escapes, `N.txt` holds it without them.
 """
 
 import os
@@ -15,7 +15,6 @@ from tui_agent.base.pacing import Pacer
 from tui_agent.base.text import without_escapes
 from tui_agent.workspace.commands.redraw import Cursor
 
-ROWS, COLUMNS = 40, 120  # Of every command's terminal, so that the model gets the same output on any screen.
 BLOCK = 1 << 16
 REDRAW_REACH = 1 << 14  # How far back from the end a redraw can change the output.
 
@@ -81,11 +80,14 @@ class LiveOutput(Output):
         self._drawn_file: int | None = None
         self._cursor = Cursor()
 
-    def append(self, raw: bytes) -> None:
+    def append(self, raw: bytes, lines: bytes) -> None:
+        """`lines` is the part of it that is not a screen's."""
+        if lines != raw:
+            self._part_from_log()
         write_all(self._log_file, raw)
         self.received += len(raw)
         self._has_controls = self._has_controls or b"\x1b" in raw or b"\r" in raw or b"\x08" in raw
-        data = self._cursor.complete(raw)
+        data = self._cursor.complete(lines)
         if self._cursor.only_appends(data):
             self._put(self.size, data)
         else:
@@ -117,11 +119,14 @@ class LiveOutput(Output):
         if self._drawn_file is not None:
             os.close(self._drawn_file)
 
-    def _redraw(self, data: bytes) -> None:
+    def _part_from_log(self) -> None:
         if self._drawn_file is None:
             drawn = self.log.with_suffix(".drawn")
             self._drawn_file = open_private(drawn, os.O_WRONLY | os.O_APPEND)
             self.path = shutil.copyfile(self.log, drawn)
+
+    def _redraw(self, data: bytes) -> None:
+        self._part_from_log()
         start = max(self.size - REDRAW_REACH, (len(self._newlines_before_block) - 1) * BLOCK)
         self._put(start, self._cursor.play(self.read(start, self.size), data))
 

@@ -1,6 +1,7 @@
 """A file as the model is given it: a page of text, or an image. Every call here blocks."""
 
 import base64
+import os
 import re
 from pathlib import Path
 from typing import BinaryIO
@@ -15,7 +16,8 @@ from tui_agent.workspace.files.spelling import as_shown, decode
 
 EDIT_LIMIT = 10_000_000  # A larger file can be read, but not changed by a tool.
 ATTACHMENT_LIMIT = 2_000_000
-IMAGE_LIMIT = 3_900_000  # As base64, just under the 5 MiB that Anthropic takes.
+IMAGE_LIMIT = 50_000_000  # The agent scales down what is too large to send.
+NOT_TEXT = "it is neither UTF-8 text nor an image"
 IMAGE_SIGNATURES = {
     "image/png": rb"\x89PNG\r\n",
     "image/jpeg": rb"\xff\xd8\xff",
@@ -29,10 +31,10 @@ def read_page(path: Path, reading: Reading) -> Result:
     with open_regular(path) as file:
         start = file.read(EDIT_LIMIT + 1)
         seen = {str(path): fingerprint(start)} if len(start) <= EDIT_LIMIT and str(path).isprintable() else None
-        if image := as_image(start):
-            if len(start) > IMAGE_LIMIT:
+        if as_image(start[:16]):
+            if len(start := start + file.read(IMAGE_LIMIT + 1 - len(start))) > IMAGE_LIMIT:
                 raise FileError(f"{name} is an image over {byte_size(IMAGE_LIMIT)}. Make a smaller copy.")
-            return Result(f"The image {name}", image=image)
+            return Result(f"The image {name}", image=as_image(start))
         if b"\0" in start[:8192]:
             raise FileError(f"{name} is binary, or UTF-16. Look at it with a command, such as file or iconv.")
         if (skipped := _skip_lines(file, first - 1)) < first - 1 or not (data := file.read(reading.token_limit * 8)):
@@ -46,28 +48,37 @@ def read_page(path: Path, reading: Reading) -> Result:
             raise FileError(f"{name} is over {byte_size(len(data))}. Read it in parts, with offset and limit.")
         return Result(text, seen=seen)
     text = within_tokens(lambda size: _whole_lines(whole, size, reading.most_lines), reading.token_limit)
+    last, length = first + text.count("\n", 0, -1), start.count(10, 0, -1) + 1 if len(start) <= EDIT_LIMIT else None
     if has_more or len(text) < len(whole):
-        last = first + text.count("\n", 0, -1)
-        total = f" of {start.count(10, 0, -1) + 1}" if len(start) <= EDIT_LIMIT else ""
+        total = f" of {length}" if length else ""
         cut = "" if text.endswith("\n") else f"\n[Line {last} is cut short: see the rest with a command.]\n"
         text += f"{cut}[Lines {first}-{last}{total}. Go on with offset={last + 1}.]"
-    return Result(text or "[The file is empty.]", seen=seen)
+    return Result(text or "[The file is empty.]", seen=seen, lines=(first, last, length))
+
+
+def examine(path: Path) -> tuple[int, bool, str]:
+    """Its size, whether it is an image, and why it cannot be attached if it cannot."""
+    try:
+        with open_regular(path) as file:
+            start, size = file.read(8192), file.seek(0, os.SEEK_END)
+    except OSError as error:
+        return 0, False, reason(error)
+    is_image = bool(as_image(start[:16]))
+    if size > (limit := IMAGE_LIMIT if is_image else ATTACHMENT_LIMIT):
+        return size, is_image, f"it is over {byte_size(limit)}"
+    return size, is_image, NOT_TEXT if b"\0" in start and not is_image else ""
 
 
 def read_attachment(path: Path, name: str) -> Attachment:
+    _, is_image, objection = examine(path)
     try:
         with open_regular(path) as file:
-            data = file.read(IMAGE_LIMIT + 1)
+            data = b"" if objection else file.read(IMAGE_LIMIT if is_image else ATTACHMENT_LIMIT)
     except OSError as error:
-        raise FileError(f"Cannot attach {name}: {reason(error)}.") from None
-    image = as_image(data)
-    if len(data) > (limit := IMAGE_LIMIT if image else ATTACHMENT_LIMIT):
-        raise FileError(f"Cannot attach {name}: it is over {byte_size(limit)}. Shrink it, or name it without the @.")
-    if image:
-        return Attachment(name, image=image)
-    if b"\0" in data:
-        raise FileError(f"Cannot attach {name}: it is neither UTF-8 text nor an image. Name it without the @.")
-    return Attachment(name, data.decode("utf-8-sig", "replace"))
+        objection = reason(error)
+    if objection or (b"\0" in data and not is_image):
+        raise FileError(f"Cannot attach {name}: {objection or NOT_TEXT}. Name it without the @.")
+    return Attachment(name, image=as_image(data)) if is_image else Attachment(name, data.decode("utf-8-sig", "replace"))
 
 
 def as_image(data: bytes) -> Image | None:

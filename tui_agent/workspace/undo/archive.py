@@ -1,18 +1,22 @@
-"""What can be done with checkpoints: preview them, restore them and show their diffs. Every call here blocks."""
+"""Checkpoints: preview and restore them, show and revert their diffs. Every call here blocks."""
 
 import contextlib
 import stat
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from tui_agent.base.changes import Checkpoint, Choice, FileDiff, Preview, Restored
+from tui_agent.base.errors import AgentError, reason
 from tui_agent.base.text import well_formed
 from tui_agent.workspace.files.diffs import heading, unified
 from tui_agent.workspace.undo.aside import Aside
 from tui_agent.workspace.undo.journal import FOREVER
 from tui_agent.workspace.undo.net_changes import NetChange, folder_of, net_changes
 from tui_agent.workspace.undo.plan import Plan, Step
+from tui_agent.workspace.undo.record import recorded
 from tui_agent.workspace.undo.restore import Restoration
+from tui_agent.workspace.undo.revert import reversal
 from tui_agent.workspace.undo.store import Store
 from tui_agent.workspace.undo.version import LISTED, Version
 
@@ -31,24 +35,54 @@ class Archive:
         )
         return Preview(tuple(plan.choices()), (*elsewhere, *plan.remarks(checkpoints, self._project)))
 
-    def restore(self, checkpoints: Sequence[Checkpoint], backwards: bool, chosen: Sequence[Choice]) -> Restored:
+    def restore(
+        self, checkpoints: Sequence[Checkpoint], backwards: bool, chosen: Sequence[Choice], is_recorded: bool = False
+    ) -> Restored:
         """A step that is no longer as it was previewed is left out."""
         aside = Aside(self._asides, folder := self._folder(checkpoints))
         plan = self._plan(checkpoints, backwards, aside)
         offered = plan.choices()
         steps = [offered[choice] for choice in chosen if choice in offered]
-        Restoration(folder, _labeller(folder), aside).take(
-            _with_their_folders(steps, plan.steps, list(offered.values()))
-        )
-        return Restored(well_formed(str(aside.folder or "")), len(offered) - len(steps))
+        whole = _with_their_folders(steps, plan.steps, list(offered.values()))
+        take, checkpoint = partial(Restoration(folder, _labeller(folder), aside).take, whole), None
+        if is_recorded:
+            sources = {step.source for step in whole}
+            carried = [step for step in plan.steps if step.is_carried and step.change.path in sources]
+            checkpoint = recorded([*whole, *carried], take, folder, Store.for_project(self._stores, self._project))
+        else:
+            take()
+        return Restored(well_formed(str(aside.folder or "")), len(offered) - len(steps), checkpoint)
 
     def diffs(self, checkpoints: Sequence[Checkpoint]) -> list[FileDiff]:
+        return self._diffs_of(self._shown_changes(checkpoints))
+
+    def revert(self, checkpoints: Sequence[Checkpoint], diff: FileDiff, hunk: int | None) -> Restored:
+        label, aside = _labeller(self._project), Aside(self._asides, self._project)
+        named = [one for one in self._shown_changes(checkpoints) if well_formed(label(one.path)) == diff.name]
+        if self._diffs_of(named) != [diff]:
+            raise AgentError(f"The diff of {diff.name} is out of date. Open it again.")
+        try:
+            store = Store.for_project(self._stores, self._project)
+            plan = Plan([reversal(named[0], diff, hunk, store)], label, aside, FOREVER)
+            if plan.lost or any(step.is_edited for step in plan.steps):
+                cause = "no copy was kept" if plan.lost else "it has changed since"
+                raise AgentError(f"Cannot revert {diff.name}: {cause}.")
+            take = partial(Restoration(self._project, label, aside).take, plan.steps)
+            checkpoint = recorded(plan.steps or [Step(named[0].reversed(), None)], take, self._project, store)
+        except OSError as error:
+            raise AgentError(f"Cannot revert {diff.name}: {reason(error)}.") from None
+        return Restored(well_formed(str(aside.folder or "")), 0, checkpoint)
+
+    def _shown_changes(self, checkpoints: Sequence[Checkpoint]) -> list[NetChange]:
         changes = net_changes(checkpoints, self._project, self._stores, across_edits=True)
+        return [one for one in changes if any(version and version.content != LISTED for version in (one.old, one.new))]
+
+    def _diffs_of(self, changes: list[NetChange]) -> list[FileDiff]:
         label, room, diffs = _labeller(self._project), MOST_SHOWN, []
         with contextlib.ExitStack() as cleanup:
             stores = {store for change in changes for store in change.stores}
             readers = {store: cleanup.enter_context(store.reading()) for store in stores if not store.lacking([])}
-            for change in (one for one in changes if any(v and v.content != LISTED for v in (one.old, one.new))):
+            for change in changes:
                 name = well_formed(label(change.path))
                 text = "".join(_diff(name, change, readers if room > 0 else None))
                 room -= len(text)
