@@ -3,8 +3,8 @@
 import asyncio
 import sys
 
-from tests.bench import speed, tokens
+from tests.bench import screens, speed, tokens
 
-for benchmark in (*speed.ALL, *tokens.ALL):
+for benchmark in (*speed.ALL, *screens.ALL, *tokens.ALL):
     if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
         asyncio.run(benchmark())

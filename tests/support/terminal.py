@@ -22,12 +22,13 @@ class Terminal:
         self._emulates = emulates
         self._screen = pyte.Screen(*size)
         self._stream = pyte.ByteStream(self._screen)
+        inherited = {name: value for name, value in os.environ.items() if name not in ("COLUMNS", "LINES")}
         self.process = subprocess.Popen(
             [sys.executable, *program, *arguments],
             stdin=self.slave,
             stdout=self.slave,
             stderr=self.slave,
-            env=os.environ | {"TERM": "xterm-256color", "LANG": "C.UTF-8", "SSH_CONNECTION": "test"} | variables,
+            env=inherited | {"TERM": "xterm-256color", "LANG": "C.UTF-8", "SSH_CONNECTION": "test"} | variables,
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
         )

@@ -6,9 +6,11 @@ from urllib.parse import unquote
 
 MOST = 200
 # In single quotes, in double quotes, or with a backslash before each awkward character.
-WORD = r"""(?:'[^'\n]{1,4096}'(?:\\''[^'\n]{0,4096}')*|"[^"\n]{1,4096}"|(?:\\.|\S){1,4096})"""
+WORD = r"""(?:'[^'\n]{0,4096}'(?:\\''[^'\n]{0,4096}')*|"[^"\n]{1,4096}"|(?:\\.|\S){1,4096})"""
 WHOLE_PATH = r"""(?=['"]?(?:~?/|file:///))"""
-MENTION = re.compile(rf"(?<!\S)(?:(@)|{WHOLE_PATH})({WORD})")
+MENTION = re.compile(
+    rf"(?<!\S)(?:(@)|{WHOLE_PATH})({WORD})", re.ASCII
+)  # macOS puts a thin space in a screenshot's name.
 TRAILING = re.compile(r"""(:\d+(-\d+)?)?[.,;:!?)'"]{0,9}$""")  # Line numbers and punctuation.
 
 
@@ -32,6 +34,13 @@ def dropped_in(paste: str) -> list[Mention]:
     if len(words) <= MOST and not MENTION.sub("", paste).strip():
         return [_mention(word, False) for _, word in words]
     return [] if "\n" in paste.strip() else [Mention((paste.strip().removeprefix("@"),), False, True)]
+
+
+def defused(text: str) -> str:
+    """For someone else's words in a message, which must not attach a file."""
+    while (escaped := MENTION.sub(r"\\\g<0>", text)) != text:
+        text = escaped
+    return text
 
 
 def written(name: str) -> str:

@@ -56,11 +56,15 @@ class Screens:
         return replace(result, text=f"{result.text}\n{shown}")
 
     async def _caught_up(self, run: Run) -> "Emulator":
+        if not self._emulators:  # The import takes 0.1 s.
+            await asyncio.to_thread(importlib.import_module, "tui_agent.tools.emulator")
+        from tui_agent.tools.emulator import Emulator
+
+        run = self._drawing.get(run.number, run)  # A front end's may be a frame old, and of another size.
         assert run.screen
-        module = await asyncio.to_thread(importlib.import_module, "tui_agent.tools.emulator")  # It takes 0.1 s.
         if not (emulator := self._emulators.get(run.number)) or emulator.start != run.screen.start:
             self._emulators = {number: one for number, one in self._emulators.items() if number in self._drawing}
-            emulator = self._emulators[run.number] = module.Emulator(run)
+            emulator = self._emulators[run.number] = Emulator(run)
         await emulator.catch_up(run)
         return emulator
 
@@ -74,7 +78,7 @@ def _highlights(picture: Picture) -> list[str]:
 
 
 def _highlighted(row: str) -> str:
-    """What is in reverse, or on a colour."""
+    """What is in reverse, or on a colour other than black."""
     text, is_reverse, is_filled = "", False, False
     for index, part in enumerate(COLOUR.split(row)):
         if not index % 2:
@@ -82,5 +86,5 @@ def _highlighted(row: str) -> str:
             continue
         for code in (int(one.partition(":")[0] or 0) for one in LONG_COLOUR.sub(r"\1", part).split(";")):
             is_reverse = code == 7 or (is_reverse and code not in (0, 27))
-            is_filled = 40 <= code <= 48 or 100 <= code <= 107 or (is_filled and code not in (0, 49))
+            is_filled = 41 <= code <= 48 or 100 <= code <= 107 or (is_filled and code not in (0, 40, 49))
     return text.strip()

@@ -1,7 +1,5 @@
 """The screen's layout, and the wiring between its parts."""
 
-import os
-import signal
 import time
 from collections.abc import Iterable
 from functools import partial
@@ -15,7 +13,6 @@ from textual.containers import Vertical
 from textual.message import Message
 from textual.screen import Screen
 from textual.theme import Theme
-from textual.widget import Widget
 
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import (
@@ -38,9 +35,10 @@ from tui_agent.ui.approvals import Approvals
 from tui_agent.ui.content import entries
 from tui_agent.ui.controller import Controller
 from tui_agent.ui.dialogs.viewer import Viewer, ViewerPane
+from tui_agent.ui.focus import Focus
 from tui_agent.ui.keyboard.decoding import PASTE_LIMIT
 from tui_agent.ui.keyboard.keys import run_binding_in_order
-from tui_agent.ui.keyboard.terminal import TerminalDriver
+from tui_agent.ui.keyboard.terminal import TerminalDriver, suspend
 from tui_agent.ui.keyboard.typist import Typist
 from tui_agent.ui.outbox import Happened, SessionOpened
 from tui_agent.ui.panes.bars import KeyBar, Queue, StatusLine
@@ -70,6 +68,7 @@ class AgentApp(App[AgentError | None]):
         Binding("escape", "interrupt", "Interrupt"),
         Binding("escape", "leave_pane", "Back to the prompt", show=False),
         Binding("ctrl+t", "type_to_command", "Type", priority=True),
+        Binding("ctrl+t", "stop_typing", "Back", priority=True),
         Binding("ctrl+o", "visit_output", "Output", priority=True),
         Binding("ctrl+g", "visit_context", "Context", priority=True),
         Binding("ctrl+c", "clear_or_quit", "Quit", show=False),
@@ -93,7 +92,9 @@ class AgentApp(App[AgentError | None]):
 
         self.controller = controller = Controller(self, self._ask, lambda: self.prompt)
         self._standing = controller.standing
-        self.typist = Typist(self, self._standing, lambda: controller.agent, self._end_typing)
+        self.typist = Typist(
+            self, self._standing, lambda: controller.agent, lambda unread: self._focus.end_typing(unread)
+        )
         folder = str(settings.project).replace(str(Path.home()), "~", 1)
         self._deck = Deck(folder, lambda: controller.agent, self._standing, self.typist)
         self.conversation, self.output = self._deck.conversation, self._deck.output
@@ -105,6 +106,7 @@ class AgentApp(App[AgentError | None]):
         self.queue = Queue()
         self.status = StatusLine(self._standing, on_tick=self._tick)
         self._dock = Vertical(self.queue, attachments, self.completions, self.prompt, self.status, KeyBar(), id="dock")
+        self._focus: Focus = Focus(self, self.prompt, self._deck, self.typist)
         self.approvals = Approvals(self, self.prompt, self._deck, self._dock, self.typist, self.status.say)
 
     def get_default_screen(self) -> Screen[None]:
@@ -154,7 +156,7 @@ class AgentApp(App[AgentError | None]):
             elif isinstance(event, TypedAhead):
                 self.prompt.put_in_front(event.text)
             elif isinstance(event, CommandChanged) and event.run.state == "running" and not event.call_id:
-                self._offer_keyboard()
+                self._focus.offer_to_users_command()
         self._deck.share_room()
         if any(isinstance(event, BusyChanged | QueueChanged | ModeChanged | ModelChanged) for event in happened.events):
             self._standing.is_unfinished = self.controller.is_loaded and self.controller.agent.is_unfinished
@@ -165,21 +167,22 @@ class AgentApp(App[AgentError | None]):
 
     def on_conversation_pane_run_opened(self, opened: ConversationPane.RunOpened) -> None:
         self.output.show(opened.run.number)
-        self._go_to(self.output)
+        self._focus.go_to(self.output)
 
     def on_session_opened(self, opened: SessionOpened) -> None:
         self._deck.load(opened.transcript)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if self.typist.is_to_a_screen:  # It has every other key.
+            return action == "stop_typing"
         if action == "interrupt":
             return self._standing.busy_since is not None
         if action == "type_to_command":
-            return self.typist.is_on or bool(self._standing.live)
-        return True
+            return not self.typist.is_on and bool(self._standing.live)
+        return self.typist.is_on if action == "stop_typing" else True
 
     def action_leave_pane(self) -> None:
-        self.screen.minimize()
-        self._go_to(self.prompt)
+        self._focus.leave_pane()
 
     def action_interrupt(self) -> None:
         self.controller.interrupt()
@@ -194,16 +197,14 @@ class AgentApp(App[AgentError | None]):
             self.controller.interrupt()
         self.notify("Ctrl+C again quits.", timeout=QUIT_WINDOW)
 
+    def action_stop_typing(self) -> None:
+        self.typist.stop()
+
     def action_type_to_command(self) -> None:
-        if self.typist.is_on:
-            self.typist.stop()
-            return
         if self.approvals.dialog:
             self.approvals.dialog.finish(None)
         if len(self.screen_stack) == 1:
-            self._go_to(self.output)
-            self.output.start_typing()
-            self._deck.share_room()
+            self._focus.type_to_command()
 
     def action_fix_split(self) -> None:
         self._deck.fix_split()
@@ -214,11 +215,11 @@ class AgentApp(App[AgentError | None]):
         if self.approvals.dialog:
             self.approvals.scroll_other_pane()
         elif len(self.screen_stack) == 1:
-            self._visit(self.output)
+            self._focus.visit(self.output)
 
     async def action_visit_context(self) -> None:
         if len(self.screen_stack) == 1 and self.controller.is_loaded:
-            self._visit(await self._deck.context_pane())
+            self._focus.visit(await self._deck.context_pane())
 
     def action_page(self, pages: int) -> None:
         (self.output if self.output.is_maximized else self.conversation).action_pages(pages)
@@ -233,12 +234,7 @@ class AgentApp(App[AgentError | None]):
         self.run_worker(Viewer("Help", entries.Prose(help_text(self.controller.commands()))).show(self))
 
     def action_suspend_process(self) -> None:
-        """Textual would stop this process alone, and so hang under `make`, or where no shell can bring it back."""
-        if not self.is_headless:
-            with self.suspend():
-                handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
-                os.killpg(0, signal.SIGTSTP)
-                signal.signal(signal.SIGTSTP, handler)
+        suspend(self)
 
     def _watch_app_focus(self, focus: bool) -> None:
         """Textual would take the focus from its widget, and a file that is dropped on the window would be lost."""
@@ -266,19 +262,7 @@ class AgentApp(App[AgentError | None]):
         is_idle = self._standing.busy_since is None
         self.controller.submit(text)
         if is_idle and text.startswith("!") and text[1:].strip():
-            self._offer_keyboard()
-
-    def _offer_keyboard(self) -> None:
-        """A command that had to wait its turn does not take it from a user who is busy with something else."""
-        if not self.typist.is_on and self.focused is self.prompt and not self.prompt.text:
-            self._go_to(self.output)
-            self.typist.start()
-
-    def _end_typing(self, unread: str) -> None:
-        if self.screen_stack and self.screen_stack[0].focused is self.output:
-            self._go_to(self.prompt)
-        self.prompt.put_in_front(unread)
-        self.output.changed()
+            self._focus.offer_to_users_command()
 
     def _call_for_attention(self) -> None:
         if not self.app_focus:
@@ -303,20 +287,6 @@ class AgentApp(App[AgentError | None]):
         self.queue.show(self._standing.queued)
         if self._standing.live:
             self.output.changed()
-
-    def _visit(self, pane: Widget) -> None:
-        self.typist.stop()
-        if self.focused is pane:
-            self.action_leave_pane()
-        else:
-            self._go_to(pane)
-
-    def _go_to(self, widget: Widget) -> None:
-        screen = self.screen_stack[0]
-        if screen.maximized and widget not in (screen.maximized, self.prompt):
-            screen.minimize()
-        self._deck.bring_into_view(widget)
-        screen.set_focus(widget, scroll_visible=False)
 
     def _remember_theme(self, picked: Theme) -> None:
         try:

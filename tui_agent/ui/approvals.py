@@ -24,6 +24,7 @@ TYPING_PAUSE = 1.5  # Without a key, before a question may appear.
 ALONE = 0.45  # A letter answers if no other follows it within this time.
 STILL_A_WORD = 1.2  # A letter this soon after `e` or `a` is the rest of a word, not an edit.
 BOUNCE = 0.35  # An Enter this soon after another was not a second decision.
+PROMPTS_KEYS = ("enter", "backspace", "alt+backspace", "ctrl+u", "ctrl+w", "ctrl+j", "ctrl+v")
 Input = events.Key | events.Paste
 
 
@@ -88,7 +89,7 @@ class Approvals:
                 elif is_seen and not is_bounce:
                     dialog.answer("y")
                 return []
-            if not (event.is_printable or event.key in ("enter", "backspace")) or self._is_a_toggle(event, dialog):
+            if not (event.is_printable or event.key in PROMPTS_KEYS) or self._is_a_toggle(event, dialog):
                 self._release()
                 return [event]
             if is_seen and not self._held and (letter := event.key.lower()) in dialog.answers:

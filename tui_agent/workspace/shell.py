@@ -27,6 +27,8 @@ PAGERS = ("PAGER", "GIT_PAGER", "MANPAGER", "SYSTEMD_PAGER", "GH_PAGER", "AWS_PA
 EDITORS = ("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR")
 UNATTENDED = dict.fromkeys(PAGERS, "cat") | dict.fromkeys(EDITORS, "true") | {"LESS": "-F", "TERM": "xterm-256color"}
 USERS_OWN = (*EDITORS, "LESS", "TERM")  # Not the pagers: the model would see only the pages that the user looked at.
+# Options, and words to run first. With job control the shell would go on without an editor that is suspended.
+NO_JOB_CONTROL: dict[str, tuple[tuple[str, ...], str]] = {"bash": ((), "set +m; "), "zsh": (("+m",), "")}
 Report = Callable[[User], None]
 
 
@@ -121,7 +123,7 @@ class Shell:
             return Launch([bash, "-c", text], self._project, self.environment, self._spawner)
         own = {name: os.environ[name] for name in USERS_OWN if name in os.environ}
         environment = {name: value for name, value in self.environment.items() if name not in USERS_OWN} | own
-        return Launch([_users_shell() or bash, "-i", "-c", text], self._project, environment, self._spawner)
+        return Launch(_in_users_shell(text, bash), self._project, environment, self._spawner)
 
     def _live(self) -> list[Command]:
         return [job.command for job in self._jobs.values() if job.command.is_live]
@@ -136,10 +138,14 @@ class Shell:
             largest.stop(f"because all logs together passed the cap of {byte_size(logs.TOTAL_CAP)}")
 
 
-def _users_shell() -> str | None:
+def _in_users_shell(text: str, bash: str) -> list[str]:
     shell = Path(os.getenv("SHELL", ""))
-    is_usable = programs.is_trusted(shell) and os.access(shell, os.X_OK) and shell.name not in ("nologin", "false")
-    return str(shell) if is_usable else None
+    if not (programs.is_trusted(shell) and os.access(shell, os.X_OK)) or shell.name in ("nologin", "false"):
+        shell = Path(bash)
+    if shell.name in ("sh", "dash", "ash"):  # These would go on to a prompt at Ctrl+C.
+        return [str(shell), "-c", text]
+    options, prefix = NO_JOB_CONTROL.get(shell.name, ((), ""))
+    return [str(shell), *options, "-i", "-c", prefix + text]
 
 
 async def _report_end(job: Job, token_limit: int, report: Report) -> None:

@@ -5,12 +5,14 @@ import contextlib
 import os
 import re
 import select
+import signal
 import termios
 import threading
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
 
 from tui_agent.ui.keyboard.decoding import Decoder
@@ -24,6 +26,15 @@ TO_TAKE_BACK = (
     "\x18\x1b[m\x1b[r\x1b(B\x0f\x1b>\x1b[4l\x1b[>4m\x1b[0 q\x1b[?1;5;6;1002;1016;2026;2048l"
     f"\x1b[={KEYBOARD_FLAGS}u\x1b[?1004h\x1b[?2004h\x1b[?7l\x1b[?25l\x1b[2J"
 )
+
+
+def suspend(app: App[Any]) -> None:
+    """Textual would stop this process alone, and so hang under `make`, or where no shell can bring it back."""
+    if not app.is_headless:
+        with app.suspend():
+            handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+            os.killpg(0, signal.SIGTSTP)
+            signal.signal(signal.SIGTSTP, handler)
 
 
 class _StopSignal(threading.Event):

@@ -1,5 +1,6 @@
 """Who has the keyboard: the screen, a command in the output pane, or a program that has the whole terminal."""
 
+import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,7 @@ WAY_BACK = "ctrl+t"
 # A command that reads lines has no use for these. A full-screen program gets them all.
 SCREENS_KEYS = ("escape", "pageup", "pagedown", "f1", "ctrl+q", "ctrl+o", "ctrl+g", "ctrl+p", "ctrl+s", "ctrl+z")
 LINE_ENDS = (b"\r", b"\n", b"\x03", b"\x04")
+SETTLE = 0.06  # Seconds for the pane to grow. Some programs miss a resize that comes close behind another.
 STARTING = 0  # In place of the number of the user's command, until it has one.
 
 
@@ -40,6 +42,7 @@ class Typist:
         self._is_mid_line = self._is_secret = False
         self._was_in_front = self._needs_enter = False
         self._pane_size: Size | None = None
+        self._fitting: asyncio.TimerHandle | None = None
         self._handover: Handover | None = None
 
     @property
@@ -141,7 +144,12 @@ class Typist:
         if is_whole and isinstance(driver, TerminalDriver):
             self._resize(Size(*self._app.size))
             self._handover = self._handover or Handover(self._app, driver, run, self._send)
-        elif run.is_drawing and self._pane_size and (is_whole or not is_own):
+        elif run.is_drawing and (is_whole or not is_own):
+            self._fitting = self._fitting or asyncio.get_running_loop().call_later(SETTLE, self._fit_to_pane)
+
+    def _fit_to_pane(self) -> None:
+        self._fitting = None
+        if self.is_to_a_screen and self._pane_size and not self._handover:
             self._resize(self._pane_size)
 
     def _take_terminal_back(self) -> None:

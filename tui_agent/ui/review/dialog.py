@@ -137,6 +137,8 @@ class Review(Dialog[None]):
         """Stays at that file, or goes to the one that has taken its place."""
         number = next((n for n, one in enumerate(diffs) if one.name == name), None)
         files = [Reviewed(one, self.comments) for one in diffs]
+        if number is not None:
+            files[number].move_comments()
         self._pane.load(files, *((self._pane.file_number, 0) if number is None else (number, hunk)))
         added, removed = sum(one.added for one in diffs), sum(one.removed for one in diffs)
         self._list.border_title = f"{count(len(diffs), 'file')} · +{added:,} −{removed:,}"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tui_agent.base.changes import FileDiff
+from tui_agent.base.mentions import defused
 from tui_agent.base.text import one_line
 from tui_agent.ui.content.diff import Diff, DiffRow
 from tui_agent.ui.paging.lines import Line, styled, wrap
@@ -55,6 +56,17 @@ class Reviewed(Diff):
             return Spot(self.file.name)
         return Spot(self.file.name, int(row.number), row.sign == "-", one_line(row.text, 200))
 
+    def move_comments(self) -> None:
+        """A revert renumbers the lines below it. Each comment goes to the nearest line that reads as its own did."""
+        if not (own := [spot for spot in self._comments if spot.name == self.file.name and spot.number]):
+            return
+        spots = [self.spot_of(row) for piece in range(self.piece_count()) for row in self.rows(piece) if row.number]
+        for spot in own:
+            alike = [one for one in spots if (one.text, one.is_removed) == (spot.text, spot.is_removed)]
+            nearest = min(alike, key=lambda one: abs(one.number - spot.number), default=spot)
+            if nearest not in self._comments:
+                self._comments[nearest] = self._comments.pop(spot)
+
     @cached_property
     def _hunk_offsets(self) -> list[int]:
         return [head.start() + 1 for head in re.finditer("\n@@ ", self.text)]
@@ -74,7 +86,7 @@ class Reviewed(Diff):
 
 def as_message(comments: Comments) -> str:
     def paragraph(spot: Spot) -> str:
-        quote = f"\n> {spot.text}" if spot.text else ""
-        return f"{spot.label}{' (a line that you removed)' * spot.is_removed}{quote}\n{comments[spot]}"
+        place = f"On {one_line(spot.label, 1000)}{', a line that you removed' * spot.is_removed}:"
+        return "\n".join([defused(place), *[f"> {defused(spot.text)}"] * bool(spot.text), comments[spot]])
 
     return "\n\n".join(map(paragraph, sorted(comments)))

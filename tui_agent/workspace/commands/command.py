@@ -152,7 +152,7 @@ class Command:
             return
         data, self._torn = whole_sequences(self._torn + data)
         if self._screens.may_draw(data) and self._terminal.owes_returns():
-            data = data.replace(b"\n", b"\r\n")
+            data = data.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
         self._take(data)
         self._unanswered = self._answers.to(data, self._run.size or USUAL_SIZE)
         self._answer()

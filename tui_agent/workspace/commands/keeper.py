@@ -126,6 +126,8 @@ def watch(line: _socket.socket, changes: int, shell: int, is_users: bool) -> Non
         ready = select.select([line.fileno(), changes], [], [], patience)[0]
         if line.fileno() in ready:
             if not line.recv(64):
+                if is_users and shell:  # An interactive shell ignores TERM, and would go on to its next command.
+                    send({shell}, _signal.SIGHUP)
                 return
             members = family(set())
             if is_users:  # An editor stops itself at Ctrl+Z, and there is no prompt to type `fg` at.
@@ -141,7 +143,7 @@ def watch(line: _socket.socket, changes: int, shell: int, is_users: bool) -> Non
                 shell, news = 0, EXITED + bytes([code if code >= 0 else 128 - code])
         has_family = shell or (has_children() if _prctl else family(set()))
         patience = 0.25 if has_family and not shell and not _prctl else None  # Only a parent is told of an exit.
-        if news and is_users:
+        if news and is_users and not has_family:
             news = b"".join(UNREAD + bytes([one]) for one in unread_input()) + news
         line.sendall(news + (b"" if has_family else ALL_GONE + b"\0"))
 
@@ -152,6 +154,7 @@ def unread_input() -> bytes:
     raw = [*modes[:3], modes[3] & ~termios.ICANON, *modes[4:6], list(modes[6])]
     raw[6][termios.VMIN] = raw[6][termios.VTIME] = 0
     try:
+        os.tcsetpgrp(0, os.getpgrp())
         termios.tcsetattr(0, termios.TCSANOW, raw)
         return os.read(0, 4096)
     except (OSError, termios.error):

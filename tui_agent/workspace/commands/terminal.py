@@ -66,7 +66,7 @@ class Terminal:
         if self._master is None:
             return False
         inputs, outputs, *_ = termios.tcgetattr(self._master)
-        return bool(inputs & termios.PARMRK and outputs & termios.ONLCR and not outputs & termios.OPOST)
+        return bool(inputs & termios.PARMRK and outputs & termios.ONLCR)
 
     @property
     def is_behind(self) -> bool:
