@@ -13,8 +13,8 @@ from tui_agent.base.terminal import USUAL_SIZE, Picture, whole_sequences
 
 PIECE = 1024  # Bytes between chances for a key.
 LONGEST_REPLAY = 1 << 20  # Of more than this, as in a stored session, only the first frames and the last are played.
-# Resizing and printing are not the program's to ask for. A repeat is cut to the width of any terminal.
-REFUSED = re.compile(rb"\x1b\[[\d;?]*(?:[ti]|[$*]\|)|\x1b\[\d{4,}b")
+# Resizing and printing are not the program's to ask for. Restyling a rectangle, or a vast repeat, can take seconds.
+REFUSED = re.compile(rb"\x1b\[[\d;:?]*(?:[ti]|[$*][|rt])|\x1b\[\d{4,}b")
 
 
 class Emulator:

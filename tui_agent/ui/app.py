@@ -145,6 +145,7 @@ class AgentApp(App[AgentError | None]):
                     await super().on_event(passed)
 
     def on_happened(self, happened: Happened) -> None:
+        own = self._standing.own
         for event in happened.events:
             self.typist.follow(event)
             self._deck.follow(event)
@@ -155,7 +156,7 @@ class AgentApp(App[AgentError | None]):
                 self._note_work(event.is_busy)
             elif isinstance(event, TypedAhead):
                 self.prompt.put_in_front(event.text)
-            elif isinstance(event, CommandChanged) and event.run.state == "running" and not event.call_id:
+            elif isinstance(event, CommandChanged) and event.run.state == "running" and event.run.number in own:
                 self._focus.offer_to_users_command()
         self._deck.share_room()
         if any(isinstance(event, BusyChanged | QueueChanged | ModeChanged | ModelChanged) for event in happened.events):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from rich.ansi import AnsiDecoder
+from rich.style import Style
 
 from tui_agent.base.terminal import USUAL_SIZE
 from tui_agent.ui.paging.document import Needle
@@ -115,20 +116,26 @@ def _colours_in_force(earlier: bytes) -> str:
     return "".join(COLOUR.findall(since_reset.decode(errors="replace"))[-8:])
 
 
-def coloured(text: str) -> list[Fragment]:
-    fragments: list[Fragment] = []
-    decoder = AnsiDecoder()
+def coloured(text: str) -> Iterator[Fragment]:
+    style = Style.null()
     for index, part in enumerate(COLOUR.split(text)):
         if index % 2:
-            decoder.decode_line(part)
+            style = _restyled(style, part)
         else:
-            fragments.append((UNSHOWN.sub("", part), decoder.style))
-    return fragments
+            yield UNSHOWN.sub("", part), style
+
+
+@lru_cache(maxsize=1024)
+def _restyled(style: Style, code: str) -> Style:
+    decoder = AnsiDecoder()
+    decoder.style = style
+    decoder.decode_line(code)
+    return decoder.style
 
 
 @lru_cache(maxsize=512)
 def _line(data: bytes, colours: str, width: int, columns: int) -> Line:
-    fragments = coloured(colours + data.decode(errors="replace").rstrip("\r\n"))
+    fragments = list(coloured(colours + data.decode(errors="replace").rstrip("\r\n")))
     plain = "".join(text for text, _ in fragments)
     if width < len(plain) and len(plain) in (columns - 1, columns):
         fragments = _squeezed(fragments, len(plain) - width)

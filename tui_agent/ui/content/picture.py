@@ -60,4 +60,4 @@ def _line(row: str, width: int, cursor: int | None) -> Line:
     text = set_cell_size(line.text, width)
     at = None if cursor is None else len(set_cell_size(text, cursor))
     spans = line.spans if at is None else (*line.spans, (at, at + 1, "reverse"))
-    return replace(line, text=text, spans=spans, source=line.text.rstrip())
+    return replace(line, text=text, spans=tuple(one for one in spans if one[0] < len(text)), source=line.text.rstrip())

@@ -1,5 +1,6 @@
 """The widget that draws a viewport, and scrolls and selects in it."""
 
+from bisect import bisect_left
 from collections.abc import Hashable, Sequence
 from itertools import groupby, pairwise
 from typing import Any, Generic, Self
@@ -229,12 +230,13 @@ def _paint(row: Row, marks: Sequence[Span], width: int, palette: Palette, base: 
     line = row.line
     filled = base + palette[line.fill]
     spans = [span for span in (*line.spans, *marks) if span[0] < row.end and span[1] > row.start]
-    edges = {row.start, row.end, *(min(max(edge, row.start), row.end) for span in spans for edge in span[:2])}
+    edges = sorted({row.start, row.end, *(min(max(edge, row.start), row.end) for span in spans for edge in span[:2])})
+    styles = [filled] * (len(edges) - 1)
+    for start, end, look in spans:
+        for index in range(bisect_left(edges, start), min(bisect_left(edges, end), len(styles))):
+            styles[index] += palette[look]
     segments = [Segment(row.prefix[0], base + palette[row.prefix[1]])]
-    for start, end in pairwise(sorted(edges)):
-        style = filled
-        for span in spans:
-            if span[0] <= start < span[1]:
-                style += palette[span[2]]
-        segments.append(Segment(line.text[start:end], style))
+    segments += (
+        Segment(line.text[start:end], style) for (start, end), style in zip(pairwise(edges), styles, strict=True)
+    )
     return Segment.adjust_line_length(segments, width, filled)

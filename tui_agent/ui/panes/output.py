@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from tui_agent.agent.agent import Agent
 
 GO_TO_LINE = "line "
+FRAME_SHARE = 8  # A costly screen is drawn less often, so that it takes one part in this many of the time.
 NOTHING = Output(Path("/dev/null"))
 
 
@@ -244,11 +245,15 @@ class OutputPane(Pane[int]):
     async def _fetch_pictures(self) -> None:
         while self._is_picture_stale:
             self._is_picture_stale, run = False, self._runs[self._number]
-            picture = await self._agent().picture_of(run)
+            rows, pacer, started = PictureRows(await self._agent().picture_of(run)), Pacer(), time.thread_time()
+            for key in range(rows.last() + 1):  # Beforehand, as a colourful screen would hold up a key.
+                rows.lines(key, self.view.width)
+                await pacer.give_way()
             if run.number == self._number and self._shows_picture:
-                self.view.document = PictureRows(picture)
+                self.view.document = rows
                 self.draw()
-            await asyncio.sleep(FRAME_SECONDS / (5 if self._typist.is_on else 1))
+            cost = time.thread_time() - started
+            await asyncio.sleep(max(cost * FRAME_SHARE, 0 if self._typist.is_on else FRAME_SECONDS))
 
     def _line_number(self, key: int) -> int:
         """Rows are drawn from the top, so only the first needs the index."""

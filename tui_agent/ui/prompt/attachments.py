@@ -87,6 +87,6 @@ def _label(file: NamedFile) -> Content:
     name = one_line(Path(file.name).name, 40)
     if file.objection:
         return Content.styled(f"✗ {name}: {file.objection}", "$error")
-    secret = (" may hold secrets", "$warning") if file.is_secret else ""
+    secret = (" may hold secrets", "$warning") if file.is_secret and not file.is_image else ""
     facts = f" ({'image, ' * file.is_image}{byte_size(file.size)})"
     return Content.assemble((f"+ {name}", "$primary"), (facts, "$foreground-muted"), secret)

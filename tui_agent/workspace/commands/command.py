@@ -184,7 +184,8 @@ class Command:
             self.changed.set()
 
     def _announce_soon(self) -> None:
-        delay = GATHERING_A_FRAME if self._is_users and self._run.is_drawing else GATHERING
+        is_awaited = self._is_users or time.monotonic() - self.typed_at < FIRST_LOOK
+        delay = GATHERING_A_FRAME if is_awaited and self._run.is_drawing else GATHERING
         self._announcement = self._announcement or self._loop.call_later(delay, self._announce)
 
     def _announce(self) -> None:

@@ -1,7 +1,6 @@
 """A command as the model follows it: what it is told, and how long it waits to be told."""
 
 import asyncio
-import contextlib
 import time
 from dataclasses import replace
 from itertools import takewhile
@@ -91,8 +90,12 @@ class Job:
             if command.stop_reason or (deadline and deadline <= time.monotonic()):
                 break
             command.changed.clear()
-            with contextlib.suppress(asyncio.TimeoutError):
-                await asyncio.wait_for(command.changed.wait(), deadline - time.monotonic() if deadline else seconds)
+            left = deadline - time.monotonic() if deadline else seconds
+            timer = asyncio.get_running_loop().call_later(left, command.changed.set)
+            try:
+                await command.changed.wait()
+            finally:
+                timer.cancel()
         if command.stop_reason:
             await asyncio.wait([command.finished])
 
