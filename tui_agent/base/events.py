@@ -116,6 +116,9 @@ class TurnEnded:
     type: ClassVar[str] = "turn_ended"
     reason: Ending
     seconds: float
+    files: int = 0  # How many it changed.
+    tokens: int = 0
+    cost: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,6 +188,15 @@ class CommandPrinted:
 
 
 @dataclass(frozen=True, slots=True)
+class ScreenChanged:
+    """A command put up a screen or took it down, or its terminal has another size."""
+
+    type: ClassVar[str] = "screen_changed"
+    run: Run
+    call_id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class CommandWaiting:
     """A command seems to wait for the keyboard, until it next prints or changes."""
 
@@ -201,6 +213,14 @@ class PortsChanged:
 
     type: ClassVar[str] = "ports_changed"
     ports: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class TypedAhead:
+    """The user's own command ended without reading this, so it was meant for whatever comes next."""
+
+    type: ClassVar[str] = "typed_ahead"
+    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -291,7 +311,7 @@ AgentEvent = (
     BusyChanged | QueueChanged | Unsent | ModeChanged | ModelChanged | PortsChanged | Progress | Notice | Failure
 )
 TurnEvent = TurnStarted | Requesting | Delta | Retrying | TurnEnded | Answer
-CommandEvent = CommandChanged | CommandPrinted | CommandWaiting
+CommandEvent = CommandChanged | CommandPrinted | ScreenChanged | CommandWaiting | TypedAhead
 CallEvent = CallStarted | Approval | Decided | CommandEvent | Inner | CallEnded
 SessionEvent = Message | Rewound | Marked | ContextUsed  # A message is on disk by the time that it is an event.
 Event = AgentEvent | TurnEvent | CallEvent | SessionEvent

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 from tui_agent.base.errors import AgentError
+from tui_agent.base.terminal import Size
 
 CONFINED_MODES = ("auto", "plan")
-Heeded = (
-    frozenset[str] | None
-)  # The instructions from deeper folders that a model has been sent. None to look for none.
+Heeded = frozenset[str] | None  # The deeper folders' instructions that a model has been sent. None to look for none.
 
 
 def address_of(machine: str, folder: str) -> str:
@@ -111,6 +110,22 @@ class Unheeded(AgentError):
         self.documents = documents
 
 
+@dataclass(frozen=True, slots=True)
+class NamedFile:
+    """A file that a message names, before it is read."""
+
+    name: str
+    size: int
+    is_image: bool
+    is_secret: bool
+    objection: str = ""  # Why it cannot be attached.
+
+    @property
+    def goes_unasked(self) -> bool:
+        """Whether it is attached even with no `@`."""
+        return not self.objection and not self.is_secret
+
+
 class FileError(AgentError):
     """A file cannot be read or changed. The text tells the model what to do instead."""
 
@@ -129,6 +144,7 @@ class Order:
     is_guided: bool = False  # Its result says what it did to the files.
     mode: str = ""  # In which it was let through. It does not start in another.
     is_bare: bool = False  # A script is given the output without the sentence about its outcome.
+    size: Size | None = None  # Of the user's terminal, if they sit at it. It then runs in their own shell.
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,5 +154,5 @@ class Visit:
     number: int
     token_limit: int
     keys: str = ""
-    wait: float = 0
+    wait: float | None = None  # None leaves it to what the job is doing.
     stop: bool = False

@@ -63,9 +63,7 @@ class ShellTool(Tool[A]):
 
         async def run(decision: Decision) -> Result | Pending:
             if (decision.takes_auto and workspace.mode != "auto") or (order.unsandboxed and workspace.mode == "plan"):
-                return self._once_approved(
-                    order, remark
-                )  # It was approved for a sandbox that there is not, or the reverse.
+                return self._once_approved(order, remark)  # It was approved for another boundary than there now is.
             result = await self._run(replace(order, command=decision.edited or order.command))
             change = f"The user edited the command. This ran instead: {decision.edited}\n" if decision.edited else ""
             return replace(result, text=change + result.text)
@@ -75,14 +73,14 @@ class ShellTool(Tool[A]):
         return Pending(Approval(f"Run this command{how}?", order.command, "command", remark=remark), run)
 
     async def _run(self, order: Order) -> Result:
-        caller, order = (
-            self.caller,
-            replace(order, mode=self.caller.workspace.mode, is_guided=self.caller.is_guided()),
-        )
-        run = partial(caller.workspace.run, order, caller.emit, caller.reports.append, ask=caller.ask_for_grant(order))
+        caller = self.caller
+        order = replace(order, mode=caller.workspace.mode, is_guided=caller.is_guided())
+        emit = caller.screens.following(caller.emit)
+        run = partial(caller.workspace.run, order, emit, caller.reports.append, ask=caller.ask_for_grant(order))
         result = await caller.heeding(run, partial(_only_looks, order))
-        if (job := result.run) and job.is_live and job.exit_code is None and not (order.background or job.is_waiting):
-            caller.awaited.add(job.number)
+        result = await caller.screens.added_to(result, caller.token_limit)
+        if not order.background:
+            caller.await_end_of(result.run)
         return replace(result, text=result.text + self._advice(result))
 
     def _advice(self, result: Result) -> str:

@@ -7,10 +7,11 @@ from typing import Any, Generic, TypeVar
 
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Approval, Decision, Emit
-from tui_agent.base.messages import Attachment, Json, Result, ToolSpec, User
+from tui_agent.base.messages import Attachment, Json, Result, Run, ToolSpec, User
 from tui_agent.base.project import Edit, Heeded, Order, Unheeded
 from tui_agent.base.tokens import cut_short
 from tui_agent.tools.arguments import checked, schema_of
+from tui_agent.tools.screens import Screens
 from tui_agent.tools.understanding import Understood, arguments_meant
 from tui_agent.workspace.workspace import Workspace
 
@@ -36,6 +37,12 @@ class Caller:
     heeded: set[str] = field(default_factory=set)  # The instructions from deeper folders that it can see.
     awaited: set[int] = field(default_factory=set)  # The jobs whose end it is waiting for.
     is_bare: bool = False  # It is sent no instructions.
+    screens: Screens = field(default_factory=Screens)
+
+    def await_end_of(self, job: Run | None) -> None:
+        """A call gave up waiting for it. One that wants input, or draws a screen, will not end by itself."""
+        if job and job.is_live and job.exit_code is None and not job.is_waiting and not job.is_drawing:
+            self.awaited.add(job.number)
 
     @property
     def token_limit(self) -> int:

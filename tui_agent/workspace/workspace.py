@@ -22,6 +22,7 @@ from tui_agent.base.project import (
     FileError,
     Guarded,
     Heeded,
+    NamedFile,
     Order,
     Project,
     Proposal,
@@ -31,6 +32,7 @@ from tui_agent.base.project import (
     Unheeded,
     Visit,
 )
+from tui_agent.base.terminal import Size
 from tui_agent.base.text import well_formed
 from tui_agent.workspace import glimpses, mentions
 from tui_agent.workspace.files.disk import fingerprint
@@ -163,7 +165,7 @@ class Workspace:
             attending = confinement and guest and confinement.attend(guest, job.command)
             result = await self._shell.follow(job, order, report)
             if order.is_guided and job.command.waiting and not job.command.wants_secret:
-                result = await self._shell.visit(Visit(job.command.run.number, order.token_limit, stop=True))
+                result = await job.visit(Visit(job.command.run.number, order.token_limit, stop=True))
                 result = replace(result, text=glimpses.NO_KEYBOARD)
             if job.command.is_live:
                 self._job_modes[job.command.run.number] = mode
@@ -187,8 +189,8 @@ class Workspace:
 
     async def needs_approval_to_type(self, visit: Visit) -> Run | None:
         """The job, unless it is confined as the mode wants, or there is nothing to type or to type to."""
-        command = self._shell.command(visit.number)
-        if not visit.keys or not command or not command.is_live or command.wants_secret:
+        command = self._shell.job_for(visit).command
+        if not visit.keys or not command.is_live:
             return None
         is_as_confined = self._job_modes.get(visit.number) in ("plan", self.mode)
         if self.mode == "plan" and not is_as_confined:
@@ -198,7 +200,7 @@ class Workspace:
     async def visit(self, visit: Visit) -> Result:
         leave = await self._tracker.enter(visit.keys)
         try:
-            return await self._shell.visit(visit)
+            return await self._shell.job_for(visit).visit(visit)
         finally:
             leave()
 
@@ -206,14 +208,17 @@ class Workspace:
         if command := self._shell.command(number):
             command.type(keys)
 
+    async def resize(self, number: int, size: Size) -> None:
+        if command := self._shell.command(number):
+            command.resize(size)
+
     async def stop(self, number: int) -> None:
         if command := self._shell.command(number):
             command.stop("by the user")
 
     async def release(self, number: int) -> None:
         """Lets the call that waits for it return, and leaves it running as a job."""
-        if command := self._shell.command(number):
-            command.needs_attention.set()
+        self._shell.release(number)
 
     # Files. `approved` is the path of a guarded file that the user has let the model read.
 
@@ -262,6 +267,9 @@ class Workspace:
 
     async def attachments(self, mentions: list[list[str]]) -> list[Attachment | Notice | None]:
         return await asyncio.to_thread(lambda: [self._files.attachment(spellings) for spellings in mentions])
+
+    async def describe(self, mentions: list[tuple[str, ...]]) -> list[NamedFile | None]:
+        return await asyncio.to_thread(lambda: [self._files.describe(spellings) for spellings in mentions])
 
     async def instructions(self) -> list[Document | Notice]:
         return list(self._instructions.opening())
@@ -319,6 +327,13 @@ class Workspace:
 
     async def restore(self, checkpoints: Sequence[Checkpoint], backwards: bool, chosen: Sequence[Choice]) -> Restored:
         return await asyncio.to_thread(self._archive.restore, checkpoints, backwards, chosen)
+
+    async def take_back(self, checkpoints: Sequence[Checkpoint], chosen: Sequence[Choice]) -> Restored:
+        """The same backwards, with a checkpoint of that, since the turns stay in the session."""
+        return await asyncio.to_thread(self._archive.restore, checkpoints, True, chosen, is_recorded=True)
+
+    async def revert(self, checkpoints: Sequence[Checkpoint], diff: FileDiff, hunk: int | None) -> Restored:
+        return await asyncio.to_thread(self._archive.revert, checkpoints, diff, hunk)
 
     async def diffs(self, checkpoints: Sequence[Checkpoint]) -> list[FileDiff]:
         return await asyncio.to_thread(self._archive.diffs, checkpoints)

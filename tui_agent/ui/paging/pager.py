@@ -1,5 +1,6 @@
 """The widget that draws a viewport, and scrolls and selects in it."""
 
+from bisect import bisect_left
 from collections.abc import Hashable, Sequence
 from itertools import groupby, pairwise
 from typing import Any, Generic, Self
@@ -64,7 +65,7 @@ class Pager(Widget, Generic[K], can_focus=True):
     def drawn(self) -> None:
         """Called after each frame."""
 
-    def clicked(self, key: K, times: int) -> None:
+    def clicked(self, place: tuple[K, int], times: int) -> None:
         """Called for a click that selected nothing."""
 
     def on_mount(self) -> None:
@@ -88,7 +89,7 @@ class Pager(Widget, Generic[K], can_focus=True):
         if not (width and height):
             self.drawn()
             return
-        banner = self.banner()
+        banner = self.banner() if height > 1 or self.has_focus else None
         self.view.width = max(4, width - self.gutter_width() - 1)
         self.view.height = max(1, height - bool(banner))
         self.shown = self.view.visible()
@@ -179,7 +180,7 @@ class Pager(Widget, Generic[K], can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         if self.shown:
-            self.clicked(self._point_at(event)[0][0], event.chain)
+            self.clicked(self._point_at(event)[0], event.chain)
 
     def _point_at(self, event: events.MouseEvent) -> tuple[tuple[K, int], int]:
         x, y = event.get_content_offset_capture(self)
@@ -229,12 +230,13 @@ def _paint(row: Row, marks: Sequence[Span], width: int, palette: Palette, base: 
     line = row.line
     filled = base + palette[line.fill]
     spans = [span for span in (*line.spans, *marks) if span[0] < row.end and span[1] > row.start]
-    edges = {row.start, row.end, *(min(max(edge, row.start), row.end) for span in spans for edge in span[:2])}
+    edges = sorted({row.start, row.end, *(min(max(edge, row.start), row.end) for span in spans for edge in span[:2])})
+    styles = [filled] * (len(edges) - 1)
+    for start, end, look in spans:
+        for index in range(bisect_left(edges, start), min(bisect_left(edges, end), len(styles))):
+            styles[index] += palette[look]
     segments = [Segment(row.prefix[0], base + palette[row.prefix[1]])]
-    for start, end in pairwise(sorted(edges)):
-        style = filled
-        for span in spans:
-            if span[0] <= start < span[1]:
-                style += palette[span[2]]
-        segments.append(Segment(line.text[start:end], style))
+    segments += (
+        Segment(line.text[start:end], style) for (start, end), style in zip(pairwise(edges), styles, strict=True)
+    )
     return Segment.adjust_line_length(segments, width, filled)

@@ -3,8 +3,9 @@
 import asyncio
 import contextlib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,8 @@ from tui_agent.base.changes import Checkpoint
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import CommandChanged, CommandEvent, Emit, Notice, PortsChanged, Progress
 from tui_agent.base.grants import GRANT, Grants
-from tui_agent.base.messages import Interrupted, Result, User
-from tui_agent.base.project import Guarded, Heeded, Project, Reading, Tenancy
+from tui_agent.base.messages import Attachment, Interrupted, Result, User
+from tui_agent.base.project import Guarded, Heeded, NamedFile, Project, Reading, Tenancy
 from tui_agent.workspace.files.disk import real
 from tui_agent.workspace.policy import Policy
 from tui_agent.workspace.project_files import ProjectFiles
@@ -140,11 +141,21 @@ class FarWorkspace:
     async def read(self, reading: Reading, approved: str = "", heeded: Heeded = None) -> Result | Guarded:
         """The user's own skills are on this machine."""
         if reading.name.startswith("/") and any(map(Path(reading.name).is_relative_to, self._tenancy.readable)):
-            policy = Policy(replace(self._tenancy, folder=self._tenancy.readable[0]), self._logs)
-            if any(map(real(Path(reading.name)).is_relative_to, policy.readable)):
-                return await asyncio.to_thread(ProjectFiles(policy).read, reading, approved)
+            if any(map(real(Path(reading.name)).is_relative_to, self._local_policy.readable)):
+                return await asyncio.to_thread(ProjectFiles(self._local_policy).read, reading, approved)
         found: Result | Guarded = await self._call("read", {"reading": reading, "approved": approved, "heeded": heeded})
         return found
+
+    async def describe(self, mentions: list[tuple[str, ...]]) -> list[NamedFile | None]:
+        there = await self._call("describe", {"mentions": mentions})
+        return [found or self._local_image(one) for one, found in zip(mentions, there, strict=False)]
+
+    async def attachments(self, mentions: list[list[str]]) -> list[Attachment | Notice | None]:
+        there: list[Attachment | Notice | None] = await self._call("attachments", {"mentions": mentions})
+        for index, (spellings, found) in enumerate(zip(mentions, there, strict=False)):
+            if not isinstance(found, Attachment) and (image := self._local_image(spellings)):
+                there[index] = await asyncio.to_thread(ProjectFiles(self._local_policy).attachment, [image.name])
+        return there
 
     async def begin_turn(self, grants: Grants) -> None:
         await self._call("begin_turn", {"grants": grants})
@@ -189,6 +200,15 @@ class FarWorkspace:
                 command, self._connection = self._machine.command, connection
                 self.project = replace(project, identity=f"{command}:{project.identity}", machine=command)
             return connection
+
+    @cached_property
+    def _local_policy(self) -> Policy:
+        return Policy(replace(self._tenancy, folder=self._tenancy.state_folder), self._logs)
+
+    def _local_image(self, spellings: Sequence[str]) -> NamedFile | None:
+        """One that the user drops or pastes is on this machine."""
+        found = ProjectFiles(self._local_policy).describe(tuple(one for one in spellings if one.startswith("/")))
+        return found if found and found.is_image else None
 
     async def _call(self, method: str, arguments: dict[str, Any]) -> Any:
         if method in ONLY_WHILE_CONNECTED and not (self._connection and self._connection.peer.is_open):

@@ -99,7 +99,7 @@ class Confinement:
                     [command.finished], timeout=TICK * (1 if self.sandbox.has_histories else TICKS_A_LOOK)
                 )
             )[0]:
-                command.is_held = guest.is_asking
+                command.hold(guest.is_asking)
                 if self.sandbox.has_histories:
                     await asyncio.to_thread(self.sandbox.sync_histories)
                 ticks += 1

@@ -33,7 +33,7 @@ exit {HELD}
 """
 ALLOW_NAMESPACES = (
     "Most often it lacks user namespaces. On Ubuntu 24.04, give bwrap and nsenter an AppArmor profile "
-    "(docs/safety.md); in a container, use --mode yolo."
+    "(docs/sandbox.md); in a container, use --mode yolo."
 )
 
 
