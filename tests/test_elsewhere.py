@@ -11,9 +11,11 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from tests.support.front_end import NO, YES, Recorder
 from tests.support.network import Site
+from tests.support.screen import open_screen
 from tests.support.server import call, run, tool
 from tests.support.system import is_alive, pids_in, until, write
 from tests.support.undoing import undo
@@ -263,3 +265,17 @@ async def test_the_oldest_python_will_do(far, use, there):
     await undo(agent)
 
     assert (agent.mode, list(there.iterdir())) == ("auto", [])
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bwrap")
+async def test_a_pasted_image_comes_from_here(far, server, outside):
+    Image.new("RGB", (4, 4)).save(outside / "shot.png")
+    agent = await far(on=f"bwrap --dev-bind / / --tmpfs {outside}")
+    await agent.send(f"see @{outside}/shot.png")
+
+    assert agent.messages[0].attachments[0].image
+
+
+async def test_the_status_line_says_where(configure, on, there):
+    async with open_screen(configure(on=on, project=there)) as screen:
+        await screen.shows("On hop", f"hop:{there}"[:20])

@@ -99,7 +99,7 @@ async def test_compacting_by_hand_takes_a_focus_and_survives_a_resume(make_agent
     await first.close()
     await (await make_agent(session="work", api="anthropic")).send("next")
 
-    assert "Focus on: the parser" in server.requests[2].texts("user")[0]
+    assert "Focus on: the parser" in server.requests[2].texts("user")[-1]
     assert [turn.text.split("\n")[-1] for turn in server.last.turns[1:]] == ["go", "THE SUMMARY", "ok", "next"]
     assert b"SEALED" not in server.last.raw
 
@@ -108,7 +108,7 @@ async def test_an_interrupted_summary_leaves_no_trace(make_agent, server):
     LongTask(server, 80, 8000, summary=Say("HALF of a summary", pause_after=2, until=threading.Event()))
     agent = await make_agent(max_iter=1000)
     turn = asyncio.create_task(agent.send("THE TASK"))
-    await until(lambda: server.requests and b'"tools"' not in server.last.raw)
+    await until(lambda: server.requests and b"Summarise the work above" in server.last.raw)
     await asyncio.sleep(0.1)
     turn.cancel()
     await asyncio.wait([turn])
@@ -116,8 +116,17 @@ async def test_an_interrupted_summary_leaves_no_trace(make_agent, server):
     assert (agent.is_unfinished, b"HALF" in agent.session.path.read_bytes()) == (True, False)
 
 
-async def test_a_summary_is_asked_about_every_round_of_a_full_window(make_agent, server):
-    server.script(*(run(f"echo round-{n}-; seq 600") for n in range(22)), "done")
+@pytest.mark.parametrize("api", APIS)
+async def test_the_request_for_a_summary_extends_the_one_before(make_agent, server, api):
+    LongTask(server, 120, 16_000)
+    await (await make_agent(max_iter=1000, api=api, context_window=16_000)).send("THE TASK")
+    asked = [pair for pair in pairwise(server.requests) if b"Summarise the work above" in pair[1].raw]
+
+    assert asked and all(after.raw.startswith(before.raw[:-2]) for before, after in asked)
+
+
+async def test_a_model_that_calls_a_tool_for_a_summary_gets_a_transcript_of_every_round(make_agent, server):
+    server.script(*(run(f"echo round-{n}-; seq 600") for n in range(22)), "done", run("touch never"))
     agent = await make_agent(context_window=32_768)
     await agent.send("THE TASK")
     await agent.compact("")

@@ -8,6 +8,11 @@ from tests.support.system import until
 from tui_agent.base.messages import User
 from tui_agent.context.counting.tokenizer import VOCABULARY_FILE, Tokenizer
 
+
+async def no_server(texts):
+    return None
+
+
 needs_vocabulary = pytest.mark.skipif(
     not Path(os.getenv("TIKTOKEN_CACHE_DIR", ""), VOCABULARY_FILE).exists(),
     reason="TIKTOKEN_CACHE_DIR holds no o200k_base vocabulary",
@@ -63,14 +68,13 @@ async def test_cost_and_cache_share_where_they_are_known(make_agent, server):
 async def test_with_the_download_off_and_no_vocabulary_nothing_is_started(monkeypatch):
     monkeypatch.delenv("TIKTOKEN_CACHE_DIR", raising=False)
 
-    assert await Tokenizer(may_download=False).count(["hello"]) is None
+    assert await Tokenizer(no_server, may_download=False).count(["hello"]) is None
 
 
 @needs_vocabulary
 async def test_tiktoken_survives_awkward_text():
-    tokenizer = Tokenizer(may_download=False)
+    tokenizer = Tokenizer(no_server, may_download=False)
     counts = await tokenizer.count(["hello world", "<|endoftext|>", " " * 1_000_000])
-    tokenizer.close()
 
     assert counts[0] == 2
     assert all(counts)

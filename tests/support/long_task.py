@@ -14,7 +14,7 @@ class LongTask:
         if len(request.raw) // 4 > self.window:
             self.overflows += 1
             return Raw({"error": {"message": f"This model's maximum context length is {self.window} tokens"}}, 400)
-        if b'"tools"' not in request.raw:
+        if b"Summarise the work above" in request.raw:
             self.summaries += 1
             return self.summary
         self.rounds_left -= 1

@@ -132,6 +132,11 @@ class ModelServer(ThreadingHTTPServer):
             "/api/show": {"capabilities": capabilities, "model_info": {"llama.context_length": 131_072}},
         }
 
+    def pose_as_llama_cpp(self, parameters=8_000_000_000, **template):
+        entry = {"id": "mock", "owned_by": "llamacpp", "meta": {"n_params": parameters}}
+        facts = {"default_generation_settings": {"n_ctx": 100_000}, "chat_template_caps": template}
+        self.pages |= {"/v1/models": {"data": [entry]}, "/props": facts}
+
     @property
     def last(self):
         return self.requests[-1]

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.server import Raw, Say, run
 from tests.support.system import unused_url, write
-from tui_agent.ui import app
+from tui_agent.ui import beacon
 
 
 @pytest.mark.parametrize("size", [(80, 24), (200, 60)])
@@ -132,7 +132,7 @@ async def test_new_starts_afresh_and_a_mistyped_command_is_kept(start, server):
 
 async def test_the_bell_rings_only_for_a_user_who_is_away(start, server, monkeypatch):
     server.script(run("true"), run("true"))
-    monkeypatch.setattr(app, "LONG_TURN", 0)
+    monkeypatch.setattr(beacon, "LONG_TURN", 0)
     async with start(mode="ask") as screen:
         rings = []
         screen.app.bell = lambda: rings.append(screen.app.app_focus)

@@ -12,6 +12,7 @@ from tui_agent.acp.updates import Updates, as_markdown
 from tui_agent.agent.agent import Agent
 from tui_agent.base.errors import AgentError, UsageError
 from tui_agent.base.messages import Json
+from tui_agent.base.settings import EFFORTS
 from tui_agent.base.text import did_you_mean, fenced, one_line
 
 
@@ -79,6 +80,24 @@ async def model(stage: Stage, name: str) -> str:
     return as_markdown(await stage.menus.set_model(name) or f"Using {name}.")
 
 
+async def effort(stage: Stage, level: str) -> str:
+    """Change how hard the model thinks"""
+    if level not in (levels := ("default", *EFFORTS)):
+        raise UsageError(f"/effort takes one of {', '.join(levels)}.")
+    stage.agent.set_effort(None if level == "default" else level)
+    return f"The effort is {level}."
+
+
+async def until(stage: Stage, command: str) -> str:
+    """Go on until a command succeeds; with none, stop checking"""
+    return as_markdown(stage.agent.go_on_until(command))
+
+
+async def add_dir(stage: Stage, name: str) -> str:
+    """Count another folder as part of the project"""
+    return as_markdown(await stage.agent.add_folder(name))
+
+
 async def rename(stage: Stage, title: str) -> str:
     """Give the session a title"""
     if not (title := one_line(title)):
@@ -102,10 +121,13 @@ HINTS: dict[Command, str] = {  # Of what may follow the name.
     rules: "the rule to remove",
     mode: "name",
     model: "name",
+    effort: "level",
+    until: "command",
+    add_dir: "folder",
     rename: "title",
     export: "file",
 }
-COMMANDS = {command.__name__: command for command in HINTS}
+COMMANDS = {command.__name__.replace("_", "-"): command for command in HINTS}
 
 
 def listed(agent: Agent) -> list[Json]:

@@ -14,7 +14,7 @@ from tui_agent.agent.turns import Turns
 from tui_agent.agent.undo import Undo
 from tui_agent.agent.worklist import Submission, Work, Worklist
 from tui_agent.base.changes import FileDiff, Taken
-from tui_agent.base.errors import AgentError, CutOff, OutOfRounds
+from tui_agent.base.errors import AgentError, CutOff, OutOfRounds, UsageError
 from tui_agent.base.events import Approval, BusyChanged, FrontEnd, ModeChanged, Notice
 from tui_agent.base.listings import ContextItem, MemoryListing, RuleListing, TurnListing
 from tui_agent.base.mentions import Mention
@@ -85,8 +85,20 @@ class Agent:
         return self._parts.workspace.project
 
     @property
+    def place(self) -> str:
+        """Where it works, unless that is simply the folder that it was started in."""
+        worktree = self._parts.place.worktree
+        return " · ".join(filter(None, (self.project.machine and self.project.address, worktree and f"⎇ {worktree}")))
+
+    @property
     def session_name(self) -> str:
         return self._parts.session.name
+
+    @property
+    def title(self) -> str:
+        """The one that the user gave the session, or else their first message."""
+        typed = (one.as_typed for one in self.messages if isinstance(one, User) and one.is_typed)
+        return self._parts.session.title or next(typed, "")
 
     @property
     def messages(self) -> Sequence[Message]:
@@ -184,7 +196,13 @@ class Agent:
 
     async def get_ready(self) -> None:
         """Does, while the user types, what would otherwise hold up the first turn."""
+        self.read_ahead()
         await self._parts.workspace.begin_turn(self._parts.rules.grants())
+
+    def read_ahead(self) -> None:
+        """Has a local model read the conversation now, where that is new to it, and not once the user has sent more."""
+        if self._parts.conversation.tally.total < self._parts.conversation.limit:
+            self._parts.link.read_ahead(self._turns.start_of_next_request)
 
     # Settings.
 
@@ -192,22 +210,21 @@ class Agent:
         await self._parts.gate.set_mode(mode)
 
     async def add_folder(self, name: str) -> str:
-        """It counts as part of the project for the rest of the session. Returns its whole path."""
+        """For the rest of the session. Returns a sentence that says so."""
+        if not name:
+            raise UsageError("Name the folder to add, as in /add-dir ../library.")
         parts = self._parts
         parts.rules.add(rule := await parts.workspace.rule_for_folder(name), "session")
         await parts.workspace.grant(parts.rules.grants())
+        news = f"{rule.partition(':')[2]} now counts as part of the project."
         if self.messages:
-            parts.caller.reports.append(User(f"[{rule[4:]} now counts as part of the project.]", origin="note"))
-        return rule[4:]
+            parts.caller.reports.append(User(f"[{news}]", origin="note"))
+        return news
 
-    @property
-    def until(self) -> str:
-        """The command that must succeed before a turn ends, if any."""
-        return self._turns.inbox.until.command
-
-    @until.setter
-    def until(self, command: str) -> None:
+    def go_on_until(self, command: str) -> str:
+        """It must succeed before a turn ends. Returns a sentence that says how things now stand."""
         self._turns.inbox.until.command = command
+        return f"Each turn now goes on until this succeeds: {command}" if command else "A turn now ends with no check."
 
     async def connect(self, endpoint: Endpoint | None = None) -> str:
         """Switches to this endpoint, and returns the model's name. If that fails, the model in use stays."""
@@ -338,9 +355,8 @@ class Agent:
             self._front_end.emit(self._parts.conversation.used)
 
     async def _successor(self, name: str | None, prepare: Callable[[Session], None] = lambda _: None) -> "Agent":
-        settings = replace(
-            self.settings, session=name, continue_last=False, mode=self.mode, until=self.until, endpoint=self.endpoint
-        )
+        settings = replace(self.settings, session=name, continue_last=False, mode=self.mode, endpoint=self.endpoint)
+        settings = replace(settings, until=self._turns.inbox.until.command)
         successor = await Agent.open(settings, self._front_end, prepare, self._parts.place)
         if successor.endpoint in (self.endpoint, self._parts.link.in_use):
             self._parts.link.hand_over(successor._parts.link)
@@ -348,6 +364,7 @@ class Agent:
         return successor
 
     async def _model(self) -> Model:
+        self._parts.link.stop_reading()
         if not self._parts.link.model:
             await self.connect()
         assert self._parts.link.model

@@ -33,16 +33,9 @@ MOST_SUBAGENTS = 8
 
 
 class Crew:
-    def __init__(
-        self,
-        settings: Settings,
-        session_name: str,
-        instructions: Instructions,
-        link: Link,
-        tokenizer: Tokenizer,
-    ) -> None:
+    def __init__(self, settings: Settings, session_name: str, instructions: Instructions, link: Link) -> None:
         self._settings, self._instructions, self._link = settings, instructions, link
-        self._tokenizer = tokenizer
+        self._tokenizer = Tokenizer(link.count_tokens, settings.download_vocabulary)
         self._places = asyncio.Semaphore(MOST_SUBAGENTS)
         self._makers: dict[str, Callable[[Caller], Tool[Any]]] = {
             "bash": lambda caller: Bash(caller, has_job_tool="job" in settings.tools),

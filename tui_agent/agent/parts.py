@@ -21,7 +21,6 @@ from tui_agent.base.settings import Settings
 from tui_agent.base.storage import FOLDERS
 from tui_agent.base.text import well_formed
 from tui_agent.config.resolve import as_left
-from tui_agent.context.counting.tokenizer import Tokenizer
 from tui_agent.context.knowledge import skills as skill_files
 from tui_agent.context.knowledge.instructions import instructions_for
 from tui_agent.context.knowledge.skills import Skill
@@ -85,7 +84,6 @@ async def assemble(
     if session.setup:
         settings = as_left(settings, session.setup.mode, session.setup.choice)
     cleanup.push_async_callback((link := Link(settings.endpoint, front_end)).close)
-    cleanup.callback((tokenizer := Tokenizer(settings.download_vocabulary)).close)
 
     users_skills = [] if settings.bare else skill_files.users_skill_files()
     tenancy = _tenancy(settings, session, front_end, tuple(str(path.parent) for path in users_skills))
@@ -104,7 +102,7 @@ async def assemble(
     documents = [] if settings.bare else await workspace.instructions()
     instructions = instructions_for(settings, workspace.project, session.instructions, documents, skills, emit)
 
-    crew = Crew(settings, session.name, instructions, link, tokenizer)
+    crew = Crew(settings, session.name, instructions, link)
     gate = Gate(rules, workspace, front_end)
     caller = Caller(workspace, emit, lambda: link.window().tokens, gate.decide, link.is_guided, is_bare=settings.bare)
     toolbox = crew.toolbox(caller)

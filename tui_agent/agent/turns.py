@@ -12,12 +12,13 @@ from tui_agent.agent.worklist import Worklist
 from tui_agent.base.changes import Checkpoint
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Ending, Failure, TurnEnded, TurnStarted, Unsent
-from tui_agent.base.messages import Attachment, Interrupted, Reply, Result, User
+from tui_agent.base.messages import Attachment, Interrupted, Reply, Request, Result, User
 from tui_agent.base.pacing import uninterrupted
 from tui_agent.base.project import Order
 from tui_agent.base.terminal import Size
 from tui_agent.config import remembered
 from tui_agent.context.inbox import Inbox
+from tui_agent.context.view import sendable
 from tui_agent.loop import run_turn
 from tui_agent.providers.model import Model
 from tui_agent.sessions.records import Setup
@@ -82,6 +83,12 @@ class Turns:
             seconds, spent = round(time.monotonic() - started, 3), parts.conversation.used.spent
             cost = None if spent.cost is None else spent.cost - (before.cost or 0)
             self._emit(TurnEnded(ending, seconds, self._files_changed, spent.tokens - before.tokens, cost))
+
+    async def start_of_next_request(self) -> Request:
+        """All of it that comes before the user's words."""
+        conversation, opening = self._parts.conversation, User("…", briefing=await self._parts.composer.briefing())
+        view = conversation.view | {len(self._parts.session.messages): self.inbox.with_mode(opening)}
+        return replace(conversation.request, messages=sendable(view))
 
     async def run_command(self, command: str, size: Size | None) -> None:
         """The user's own, outside any sandbox. The model is shown what came of it."""

@@ -2,7 +2,7 @@
 
 from tui_agent.base.errors import OutOfRounds
 from tui_agent.base.events import Notice
-from tui_agent.base.messages import User
+from tui_agent.base.messages import CHECK, User
 from tui_agent.base.project import Order
 from tui_agent.base.text import one_line
 from tui_agent.tools.tool import Caller
@@ -21,7 +21,7 @@ class Until:
         caller, name = self._caller, one_line(self.command, 80)
         if not self.command or caller.workspace.mode == "plan":
             return None
-        order = Order(self.command, caller.token_limit, "until", CHECK_SECONDS)
+        order = Order(self.command, caller.token_limit, CHECK, CHECK_SECONDS)
         result = await caller.workspace.run(order, caller.emit, lambda _: None, ask=caller.ask_for_grant(order))
         if result.run and result.run.exit_code == 0:
             caller.emit(Notice(f"{name} has passed."))

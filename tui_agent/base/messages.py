@@ -13,6 +13,7 @@ from typing import Any, Literal
 from tui_agent.base.terminal import Screen, Size
 
 Json = dict[str, Any]
+CHECK = "until"  # In place of a call's id, for the command of --until.
 SHELL_TOOLS = ("bash", "sh")
 
 
@@ -230,6 +231,8 @@ class Request:
     messages: list[Message]
     grammar: str = ""  # In llama.cpp's GBNF, for a server that can hold the reply to one.
     is_stuck: bool = False  # The model is repeating itself, so some chance is wanted.
+    is_only_read: bool = False  # It is sent to fill the server's cache, and no reply is wanted.
+    wants_words: bool = False  # Its tools are there only because they are in the cache.
 
 
 class Interrupted(asyncio.CancelledError):

@@ -14,8 +14,8 @@ from tui_agent.providers.server import Window
 from tui_agent.sessions.records import Instructions, Redo, Rewind
 from tui_agent.sessions.timeline import Timeline
 
-NEAR_THE_LIMIT = 0.7  # Of the window. From here on, a request waits for exact counts...
-COUNTING_PATIENCE = 2  # ...for this many seconds.
+WORST_GUESS = 2  # The most by which an estimate is too low, as a share of it.
+COUNTING_PATIENCE = 2  # Seconds that a request waits for exact counts.
 UNSAVED = "[The rest of this call's result could not be saved.]"
 
 
@@ -76,10 +76,9 @@ class Conversation:
         self._spending.add(message)
         self.emit(message)
         self.emit(self.used)
-        window, unconfirmed = self.window().tokens, self.tally.unconfirmed
-        is_in_doubt = unconfirmed > max(self.tally.total / 3, window / 10)
-        is_uncounted = isinstance(message, Reply) and self.tally.is_estimate and message.ending == "complete"
-        if is_in_doubt or is_uncounted or self.tally.total > NEAR_THE_LIMIT * window:
+        is_in_doubt = self.tally.guessed > max(self.tally.total / 3, self.window().tokens / 10)
+        is_answer = isinstance(message, Reply) and message.ending == "complete" and not message.calls
+        if is_in_doubt or (is_answer and self.tally.is_estimate) or self._may_be_full:
             self.count_exactly()
 
     def record_all(self, waiting: list[User]) -> None:
@@ -156,12 +155,16 @@ class Conversation:
 
     async def counted(self) -> None:
         """Waits a little for exact counts, where they could decide whether the next request fits."""
-        if self.tally.total > NEAR_THE_LIMIT * self.window().tokens and self._counting:
+        if self._may_be_full and self._counting:
             await asyncio.wait([self._counting], timeout=COUNTING_PATIENCE)
 
     async def close(self) -> None:
         if self._counting and self._counting.cancel():
             await asyncio.wait([self._counting])
+
+    @property
+    def _may_be_full(self) -> bool:
+        return self.tally.total + self.tally.guessed * WORST_GUESS > self.limit
 
     def _rebuild(self) -> None:
         """For when anything but the end has changed."""

@@ -62,13 +62,14 @@ class Inbox:
     def _catch_up(self, message: User | None = None) -> None:
         self._awaited.difference_update(one.run.number for one in self._reports if one.run)
         self._conversation.record_all(self._reports)
-        note = self._mode_note()
-        if message and note:
-            message = replace(
-                message, briefing="\n\n".join(filter(None, (message.briefing, note.text))), mode=note.mode
-            )
-        if first := message or note:
+        if first := self.with_mode(message) if message else self._mode_note():
             self._conversation.record(first)
+
+    def with_mode(self, message: User) -> User:
+        """It tells of the mode, if that is news."""
+        if not (note := self._mode_note()):
+            return message
+        return replace(message, briefing="\n\n".join(filter(None, (message.briefing, note.text))), mode=note.mode)
 
     async def deliver(self, reply: Reply) -> bool:
         """Records what has come since. True if any of it calls for another round."""

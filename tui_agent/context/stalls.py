@@ -5,15 +5,13 @@ from collections.abc import Sequence
 
 from tui_agent.base.errors import AgentError
 from tui_agent.base.messages import Call, Reply, Result
+from tui_agent.providers.protocols.written_calls import ends_in_a_call
 
 TOLD_AT, ENDED_AT = 2, 4  # Rounds in a row that brought nothing new.
 MORE_TRIES = 2  # After a reply that is neither an answer nor a call.
 REPEATED = "You have made that call before, with the same result. Do something else, or say what stops you."
 EMPTY = "Your reply was empty. Go on with the task, or give your answer."
 UNRUN = "You wrote a tool call as text, so nothing ran. Make it as a real call, or answer without it."
-WRITTEN_CALL = re.compile(r"^(<tool_call>|<function=|\[TOOL_CALLS\])", re.MULTILINE)
-CODE_BLOCK = re.compile(r"^(```+|~~~+).*?^\1", re.MULTILINE | re.DOTALL)
-CALL_ENDS = ("</tool_call>", "</function>", "}", "]")
 TIMING = re.compile(r"\d+(\.\d+)? ?m?s\b")
 
 
@@ -38,7 +36,7 @@ class Stalls:
         return REPEATED if self._stale_rounds == TOLD_AT else ""
 
     def _on_no_call(self, reply: Reply) -> str:
-        if reply.ending != "complete" or (reply.text.strip() and not _ends_in_a_call(reply.text)):
+        if reply.ending != "complete" or (reply.text.strip() and not ends_in_a_call(reply.text)):
             return ""
         self._blank_replies += 1
         if self._blank_replies <= MORE_TRIES:
@@ -46,11 +44,6 @@ class Stalls:
         if reply.text.strip():
             raise AgentError("The model writes its calls as text. Check the server's chat template and tool parser.")
         raise AgentError(f"The model's reply was empty, {MORE_TRIES + 1} times over.", "go_on")
-
-
-def _ends_in_a_call(text: str) -> bool:
-    """An example is in a code block, or has words after it."""
-    return text.rstrip().endswith(CALL_ENDS) and bool(WRITTEN_CALL.search(CODE_BLOCK.sub("", text[-100_000:])))
 
 
 def _gist(result: Result) -> str:

@@ -26,11 +26,16 @@ def view_of(timeline: Timeline) -> View:
 
 
 def sendable(view: View) -> list[Message]:
-    """Servers want the user to speak first, and not the assistant last."""
-    messages = list(view.values())
-    if not messages or not isinstance(messages[0], User):
-        messages.insert(0, User("[Earlier messages were dropped.]"))
+    """Servers do not want the assistant to speak last."""
+    messages = opened(view)
     return [*messages, User("Go on.")] if isinstance(messages[-1], Reply) else messages
+
+
+def opened(view: View) -> list[Message]:
+    """Servers want the user to speak first."""
+    messages = list(view.values())
+    is_open = messages and isinstance(messages[0], User)
+    return messages if is_open else [User("[Earlier messages were dropped.]"), *messages]
 
 
 def stub(message: Message) -> Message:

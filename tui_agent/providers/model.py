@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from tui_agent.base.debug import log
 from tui_agent.base.errors import UsageError
-from tui_agent.base.events import Delta, Emit, Notice, Requesting, Retrying
+from tui_agent.base.events import Delta, Emit, Notice, Progress, Requesting, Retrying
 from tui_agent.base.messages import Interrupted, Json, Reply, Request
 from tui_agent.base.pacing import Pacer
 from tui_agent.base.settings import EFFORTS
@@ -78,6 +78,33 @@ class Model:
                     self._emit(Notice(f"{error} The request may have been too long, so a smaller one is tried."))
                 request = smaller
 
+    async def read_ahead(self, request: Request) -> None:
+        """Has a local server fill its cache with the start of the next request. Nothing comes of a failure."""
+        if self.server.is_local and self.server.api in ("chat", "ollama"):
+            wire, draft = self._current_wire(), self._wire.draft()
+            sent = Workarounds(self.server, lambda _: None).as_accepted(request, wire)
+            with contextlib.suppress(ServerError):
+                await self._read(wire.body(replace(sent, grammar="", is_only_read=True)), draft, None)
+
+    async def count_tokens(self, texts: list[str]) -> list[int] | None:
+        """None unless the server has a tokenizer."""
+        if not self.server.is_llama_cpp:
+            return None
+        server, counts = self.server, []
+        url, headers = f"{server.base.removesuffix('/v1')}/tokenize", Wire.credentials(server.endpoint.key)
+        try:
+            for text in texts:
+                found = await self._transport.fetch(url, headers, {"content": text, "model": server.model})
+                counts.append(len(found["tokens"]))
+        except (ServerError, LookupError, TypeError):
+            return None
+        return counts
+
+    def _current_wire(self) -> Wire:
+        if self._wire.lacks != self.server.lacks:  # Sub-agents add to them too.
+            self._wire = WIRES[self.server.api](self.server)
+        return self._wire
+
     async def _ask_as_it_is(self, request: Request) -> Reply:
         """Waits out passing failures and works around refusals, but takes nothing from the conversation."""
         retries, started = 0, time.monotonic()
@@ -108,9 +135,8 @@ class Model:
         return error.is_unexplained and self._size > max(self.server.largest_request, FITS_ANY_WINDOW)
 
     async def _request(self, request: Request) -> Reply:
-        if self._wire.lacks != self.server.lacks:  # Sub-agents add to them too.
-            self._wire = WIRES[self.server.api](self.server)
-        wire, sent = self._wire, self._workarounds.as_accepted(request, self._wire)
+        wire = self._current_wire()
+        sent = self._workarounds.as_accepted(request, wire)
         body, draft = wire.body(sent), wire.draft()
         self._size = len(body)
         self._workarounds.tell(wire.missed)
@@ -144,15 +170,15 @@ class Model:
         with self._distrusting_shapes():
             return draft.reply(self._wire.identity)
 
-    async def _read(self, body: bytes, draft: Draft, as_shown: Callable[[Delta], Iterable[Delta]]) -> None:
+    async def _read(self, body: bytes, draft: Draft, as_shown: Callable[[Delta], Iterable[Delta]] | None) -> None:
         headers = self._wire.credentials(self.server.endpoint.key)
         async with contextlib.aclosing(self._transport.stream(self._wire.url, headers, body)) as stream:
             pacer, asked_at = Pacer(), time.monotonic()
             async for batch in stream:
                 was_waited_for = time.monotonic() - asked_at > NO_WAIT
                 self._feed(draft, batch)
-                for delta in (shown for piece in draft.take_deltas() for shown in as_shown(piece)):
-                    self._emit(delta)
+                if as_shown:
+                    self._show(draft, as_shown)
                 if draft.is_over:
                     break
                 if was_waited_for and self._catch_up and not draft.is_ending():
@@ -163,6 +189,13 @@ class Model:
                 async with asyncio.timeout(LINGER):
                     async for _ in stream:
                         pass
+
+    def _show(self, draft: Draft, as_shown: Callable[[Delta], Iterable[Delta]]) -> None:
+        (read, total), draft.progress = draft.progress or (0, 0), None
+        if read < total:
+            self._emit(Progress(f"The model is reading: {read * 100 // total}% of {total:,} tokens"))
+        for delta in (shown for piece in draft.take_deltas() for shown in as_shown(piece)):
+            self._emit(delta)
 
     def _feed(self, draft: Draft, events: list[Json]) -> None:
         with self._distrusting_shapes():

@@ -29,6 +29,7 @@ async def describe(ollama: Inquiry, server: Server) -> None:
     info = at(facts, "model_info") or {}
     server.is_small = isinstance(size := info.get("general.parameter_count"), int) and size < SMALL
     trained = next((size for name, size in info.items() if name.endswith(".context_length")), None)
+    server.is_local = address.is_loopback(server.endpoint.url) and not _is_in_the_cloud(server, facts)
     if wanted := server.endpoint.context_window:
         server.window = Window(min(wanted, trained or wanted), "server")
     elif _is_in_the_cloud(server, facts):  # It serves the whole window, whatever is asked for.

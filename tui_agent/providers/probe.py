@@ -114,6 +114,7 @@ class Probe:
             served = await self._ask_llama_cpp(server) or served
             if not served and not self._endpoint.context_window:
                 served = await self._ask_lm_studio(server.model)
+        server.is_local |= address.is_loopback(self._base) and (self._is_lm_studio or at(entry, "owned_by") == "vllm")
         server.build += f" {at(entry, 'root')} {served}"
 
         listed = None
@@ -145,7 +146,7 @@ class Probe:
     async def _ask_llama_cpp(self, server: Server) -> int | None:
         facts = await self._at_root.ask(f"/props?model={quote(server.model)}") or await self._at_root.ask("/props")
         if window := size_at(facts, "default_generation_settings.n_ctx"):
-            server.is_llama_cpp = True
+            server.is_llama_cpp, server.is_local = True, address.is_loopback(self._base)
             server.lacks |= {"freeform_tools", *_flagged(facts, LLAMA_CPP_FLAGS)}
             server.build = f"{at(facts, 'build_info')} {at(facts, 'model_path')}"
         return window

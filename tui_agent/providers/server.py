@@ -36,6 +36,7 @@ class Server:
     thinks: bool = False  # It says so itself, so it is asked to show its thinking even with no effort set.
     is_claude: bool = False  # Claude caches a prompt only when asked to.
     is_llama_cpp: bool = False
+    is_local: bool = False  # It is known to run the model itself, on this machine, and so to charge nothing.
     is_small: bool = False  # By its size, or by how it has behaved.
     build: str = ""  # Changes when the server is upgraded, or restarted with other weights or another window.
     may_cut_prompts: bool = field(init=False)

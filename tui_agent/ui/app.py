@@ -24,14 +24,18 @@ from tui_agent.base.events import (
     ModeChanged,
     ModelChanged,
     Notice,
+    PortsChanged,
     QueueChanged,
+    TurnStarted,
     TypedAhead,
     Unsent,
 )
+from tui_agent.base.messages import User
 from tui_agent.base.settings import Settings
 from tui_agent.base.text import byte_size, one_line
 from tui_agent.ui import theme
 from tui_agent.ui.approvals import Approvals
+from tui_agent.ui.beacon import Beacon
 from tui_agent.ui.content import entries
 from tui_agent.ui.controller import Controller
 from tui_agent.ui.dialogs.viewer import Viewer, ViewerPane
@@ -49,8 +53,8 @@ from tui_agent.ui.prompt.completion import Completions
 from tui_agent.ui.prompt.prompt import Prompt
 
 QUIT_WINDOW = 2  # Seconds in which a second Ctrl+C quits.
-LONG_TURN = 10  # Seconds, after which the end of a turn is worth a bell.
 WIDE = 110  # Columns, from which the panes stand side by side.
+STANDING_CHANGES = (BusyChanged, QueueChanged, ModeChanged, ModelChanged, PortsChanged, TurnStarted, User)
 
 
 class MainScreen(Screen[None]):
@@ -76,6 +80,10 @@ class AgentApp(App[AgentError | None]):
         Binding("ctrl+q", "quit", "Quit", priority=True),
         Binding("ctrl+s", "fix_split", "Fix the split", show=False, priority=True),
         Binding("ctrl+z", "suspend_process", "Suspend", show=False, priority=True),
+        Binding("shift+tab", "next_mode", "Mode", show=False, priority=True),
+        Binding("f2", "carry_out('auto')", "Carry out in auto"),
+        Binding("f3", "carry_out('ask')", "In ask"),
+        Binding("f4", "open_port", "Open in the browser"),
         Binding("f1", "help", "Help"),
     ]
 
@@ -88,14 +96,13 @@ class AgentApp(App[AgentError | None]):
         self.crash: BaseException | None = None
 
         self._settings = settings
-        self._busy_since: float | None = None
 
         self.controller = controller = Controller(self, self._ask, lambda: self.prompt)
         self._standing = controller.standing
         self.typist = Typist(
             self, self._standing, lambda: controller.agent, lambda unread: self._focus.end_typing(unread)
         )
-        folder = str(settings.project).replace(str(Path.home()), "~", 1)
+        folder = f"On {settings.on}" if settings.on else str(settings.project).replace(str(Path.home()), "~", 1)
         self._deck = Deck(folder, lambda: controller.agent, self._standing, self.typist)
         self.conversation, self.output = self._deck.conversation, self._deck.output
         self.completions = Completions(controller.file_names, controller.commands)
@@ -103,6 +110,7 @@ class AgentApp(App[AgentError | None]):
         self.prompt: Prompt = Prompt(
             self.completions, attachments, self._standing.awaits_secret, controller.withdraw, self._send
         )
+        self._beacon = Beacon(self, lambda: controller.agent.title if controller.is_loaded else "")
         self.queue = Queue()
         self.status = StatusLine(self._standing, on_tick=self._tick)
         self._dock = Vertical(self.queue, attachments, self.completions, self.prompt, self.status, KeyBar(), id="dock")
@@ -150,16 +158,16 @@ class AgentApp(App[AgentError | None]):
             self.typist.follow(event)
             self._deck.follow(event)
             self.status.follow(event)
+            self._beacon.follow(event)
             if isinstance(event, Unsent):
                 self._take_back(event)
-            elif isinstance(event, BusyChanged):
-                self._note_work(event.is_busy)
             elif isinstance(event, TypedAhead):
                 self.prompt.put_in_front(event.text)
             elif isinstance(event, CommandChanged) and event.run.state == "running" and event.run.number in own:
                 self._focus.offer_to_users_command()
         self._deck.share_room()
-        if any(isinstance(event, BusyChanged | QueueChanged | ModeChanged | ModelChanged) for event in happened.events):
+        if any(isinstance(event, STANDING_CHANGES) for event in happened.events):
+            self._beacon.show()
             self._standing.is_unfinished = self.controller.is_loaded and self.controller.agent.is_unfinished
             self.status.update()
             self.screen_stack[0].refresh_bindings()
@@ -172,12 +180,19 @@ class AgentApp(App[AgentError | None]):
 
     def on_session_opened(self, opened: SessionOpened) -> None:
         self._deck.load(opened.transcript)
+        self._beacon.start_over()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if self.typist.is_to_a_screen:  # It has every other key.
             return action == "stop_typing"
         if action == "interrupt":
             return self._standing.busy_since is not None
+        if action == "next_mode":
+            return self.controller.is_loaded and len(self.screen_stack) == 1 and not self.typist.is_on
+        if action == "carry_out":
+            return self._standing.has_plan and self._standing.busy_since is None
+        if action == "open_port":
+            return bool(self._standing.ports)
         if action == "type_to_command":
             return not self.typist.is_on and bool(self._standing.live)
         return self.typist.is_on if action == "stop_typing" else True
@@ -188,9 +203,22 @@ class AgentApp(App[AgentError | None]):
     def action_interrupt(self) -> None:
         self.controller.interrupt()
 
+    async def action_quit(self) -> None:
+        self.controller.quit()
+
+    def action_next_mode(self) -> None:
+        self.controller.next_mode()
+
+    def action_carry_out(self, mode: str) -> None:
+        self.controller.agent.carry_out_plan(mode)
+
+    def action_open_port(self) -> None:
+        self.controller.open_port()
+
     def action_clear_or_quit(self) -> None:
         if time.monotonic() - self._quit_asked_at < QUIT_WINDOW:
-            self.exit()
+            self.controller.quit()
+            return
         self._quit_asked_at = time.monotonic()
         if self.prompt.text:
             self.prompt.discard()
@@ -255,8 +283,11 @@ class AgentApp(App[AgentError | None]):
         self.run_worker(self.controller.start(self._settings))
 
     async def _ask(self, request: Approval) -> Decision:
-        self._call_for_attention()
-        return await self.approvals.ask(request)
+        answered = self._beacon.ask(request.question)
+        try:
+            return await self.approvals.ask(request)
+        finally:
+            answered()
 
     def _send(self, text: str) -> None:
         """The user's command has the very next key, however long it takes to start."""
@@ -264,17 +295,6 @@ class AgentApp(App[AgentError | None]):
         self.controller.submit(text)
         if is_idle and text.startswith("!") and text[1:].strip():
             self._focus.offer_to_users_command()
-
-    def _call_for_attention(self) -> None:
-        if not self.app_focus:
-            self.bell()
-
-    def _note_work(self, is_busy: bool) -> None:
-        if not is_busy:
-            self.status.say("Working")  # For whatever comes next, until it says more.
-            if self._busy_since and time.monotonic() - self._busy_since > LONG_TURN:
-                self._call_for_attention()
-        self._busy_since = time.monotonic() if is_busy else None
 
     def _take_back(self, unsent: Unsent) -> None:
         """Among other lines, a command would be sent to the model as words."""

@@ -1,21 +1,18 @@
 """Copies text by every route that may reach the user's clipboard, and reads an image from it."""
 
 import asyncio
-import contextlib
-import os
 import re
-import subprocess
 from pathlib import Path
 from typing import Any
 
 from textual.app import App
 
-from tui_agent.base import programs
 from tui_agent.base.errors import AgentError
 from tui_agent.base.text import byte_size, count
+from tui_agent.ui.desktop import is_remote, run, usable
 
 LIMIT = 10_000_000
-COPIERS = {  # Each with the variable that says it has something to talk to.
+COPIERS = {
     ("tmux", "load-buffer", "-w", "-"): "TMUX",
     ("pbcopy",): "",
     ("wl-copy",): "WAYLAND_DISPLAY",
@@ -40,11 +37,11 @@ def copy(app: App[Any], text: str, what: str) -> None:
 
 async def image() -> bytes:
     """Raises unless the clipboard holds one."""
-    if not (pasters := _usable(PASTERS)):
-        where = "Over SSH the clipboard is out of reach" if _is_remote() else "Reading it needs wl-paste or xclip"
+    if not (pasters := usable(PASTERS)):
+        where = "Over SSH the clipboard is out of reach" if is_remote() else "Reading it needs wl-paste or xclip"
         raise AgentError(f"No image was pasted. {where}: save the image, and name it with @.")
     for paster in pasters:
-        data = await asyncio.to_thread(_run, paster) or b""
+        data = await asyncio.to_thread(run, paster) or b""
         if as_hex := re.fullmatch(rb"\W*data PNGf([0-9A-F]+)\W*", data):  # AppleScript's way to print bytes.
             data = bytes.fromhex(as_hex[1].decode())
         if data.startswith(b"\x89PNG"):
@@ -54,34 +51,11 @@ async def image() -> bytes:
 
 async def _finish_copying(app: App[Any], text: str, what: str) -> None:
     """A terminal never says whether it took OSC 52, so only a program's success counts as a copy."""
-    copiers = [] if app.is_headless else _usable(COPIERS)
-    done = {Path(one[0]).name for one in copiers if await asyncio.to_thread(_run, one, text.encode()) is not None}
+    copiers = [] if app.is_headless else usable(COPIERS)
+    done = {Path(one[0]).name for one in copiers if await asyncio.to_thread(run, one, text.encode()) is not None}
     if done - {"tmux"}:
         app.notify(f"Copied {what}", timeout=2)
     elif done:
         app.notify(f"Put {what} in tmux's buffer, and offered it to the terminal's clipboard.", timeout=4)
     else:
         app.notify(f"Offered {what} to the terminal's clipboard. Some terminals ignore that (OSC 52).", timeout=4)
-
-
-def _is_remote() -> bool:
-    return bool(os.getenv("SSH_CONNECTION"))
-
-
-def _usable(table: dict[tuple[str, ...], str]) -> list[list[str]]:
-    return [
-        [program, *arguments]
-        for (name, *arguments), variable in table.items()
-        if (name == "tmux" or not _is_remote()) and (not variable or os.getenv(variable))
-        if (program := programs.find(name))
-    ]
-
-
-def _run(command: list[str], given: bytes = b"") -> bytes | None:
-    """What it printed, or None if it failed. A copier may stay behind to serve the text, and would hold a pipe open."""
-    quiet, environment = subprocess.DEVNULL, programs.environment()
-    with contextlib.suppress(OSError, subprocess.SubprocessError):
-        output = quiet if given else subprocess.PIPE
-        done = subprocess.run(command, input=given, stdout=output, stderr=quiet, env=environment, timeout=5, check=True)
-        return done.stdout or b""
-    return None

@@ -16,15 +16,18 @@ from tui_agent.base.events import Approval, Decision, Event, Failure, FrontEnd, 
 from tui_agent.base.pacing import uninterrupted
 from tui_agent.base.settings import Settings
 from tui_agent.base.terminal import Size
-from tui_agent.base.text import did_you_mean, one_line
+from tui_agent.base.text import count, did_you_mean, one_line
+from tui_agent.ui import desktop
 from tui_agent.ui.content.transcript import Transcript
 from tui_agent.ui.outbox import Outbox
-from tui_agent.ui.slash.table import ALIASES, COMMANDS, IMMEDIATE
+from tui_agent.ui.slash.table import ALIASES, COMMANDS, IMMEDIATE, REWRITING
 from tui_agent.ui.standing import Standing
 
 if TYPE_CHECKING:
     from tui_agent.agent.agent import Agent
     from tui_agent.ui.prompt.prompt import Prompt
+
+NEXT_MODE = {"ask": "auto", "auto": "plan", "plan": "ask"}
 
 
 class Controller(FrontEnd):
@@ -39,6 +42,8 @@ class Controller(FrontEnd):
         self._agent: Agent | None = None
         self._early: list[str] | None = []  # What is sent while a session opens. None while one is open.
         self._opening: asyncio.Task[Any] | None = None
+        self._is_quitting = False
+        self._changing_mode = asyncio.Lock()
 
     @property
     def agent(self) -> "Agent":
@@ -99,6 +104,43 @@ class Controller(FrontEnd):
                     self.emit(Notice(f"Stopped the last session's job: {one_line(job.command, 80)}"))
             self._settle_in()
 
+    async def may_stop_jobs(self) -> bool:
+        from tui_agent.ui.dialogs.confirmation import Confirmation
+
+        jobs = [run for run in self.standing.live.values() if run.state == "background"]
+        listed = "\n".join(f"{run.number}  {one_line(run.command, 60)}" for run in jobs[:10])
+        return not jobs or bool(await Confirmation(f"Stop {count(len(jobs), 'running job')}?", listed).show(self.app))
+
+    def quit(self) -> None:
+        """Asking again, while the question about jobs is up, is a yes."""
+
+        async def leave() -> None:
+            was_asked, self._is_quitting = self._is_quitting, True
+            if was_asked or await self.may_stop_jobs():
+                self.app.exit()
+            self._is_quitting = False
+
+        self.app.run_worker(leave())
+
+    def next_mode(self) -> None:
+        async def change() -> None:
+            async with self._changing_mode:
+                await self.agent.set_mode(NEXT_MODE.get(self.agent.mode, "ask"))
+
+        self.app.run_worker(change())
+
+    def open_port(self) -> None:
+        async def open_them() -> None:
+            for port in self.standing.ports:
+                try:
+                    self.emit(Notice(f"It is open at {(url := await self.agent.publish(port))}"))
+                except AgentError as error:
+                    self.emit(Failure.of(error))
+                else:
+                    desktop.browse(url)
+
+        self.app.run_worker(open_them())
+
     def submit(self, text: str) -> None:
         command = self._as_command(text.strip())
         if command and command[1] in IMMEDIATE and (self._early is None or command[1] == "/quit"):
@@ -150,7 +192,7 @@ class Controller(FrontEnd):
             return await asyncio.to_thread(Transcript, self.agent.messages, self.agent.fates)
 
         await self._outbox.replace_session(transcript())
-        self.standing.model, self.standing.queued = None, ()
+        self.standing.start_over(self.agent.place)
         self.agent.announce()
 
     def _settle_in(self) -> None:
@@ -196,6 +238,8 @@ class Controller(FrontEnd):
             self.emit(Unsent((text,), ()))
             raise UsageError(f"There is no command {name}. {did_you_mean(name, self.commands())}")
         await COMMANDS[name](self, argument)
+        if name in REWRITING:
+            self.agent.read_ahead()
 
 
 def _import_agent() -> type["Agent"]:

@@ -12,6 +12,7 @@ from tui_agent.base.events import (
     Inner,
     ModeChanged,
     ModelChanged,
+    PortsChanged,
     QueueChanged,
     ScreenChanged,
     TurnEnded,
@@ -31,6 +32,13 @@ class Standing:
     waiting: dict[int, CommandWaiting] = field(default_factory=dict)
     is_in_a_turn: bool = False
     is_unfinished: bool = False
+    place: str = ""
+    ports: tuple[int, ...] = ()  # On which jobs listen in the sandbox.
+    has_plan: bool = False  # The last turn was answered in plan mode, which still holds.
+
+    def start_over(self, place: str) -> None:
+        """For another session."""
+        self.model, self.queued, self.place, self.ports, self.has_plan = None, (), place, (), False
 
     def awaits_secret(self) -> bool:
         return any(one.is_secret and self.live[number].state == "running" for number, one in self.waiting.items())
@@ -41,10 +49,13 @@ class Standing:
                 self.busy_since = time.monotonic() if is_busy else None
             case TurnStarted() | TurnEnded():
                 self.is_in_a_turn = isinstance(event, TurnStarted)
+                self.has_plan = self.mode == "plan" and isinstance(event, TurnEnded) and event.reason == "answered"
             case QueueChanged(texts):
                 self.queued = texts
             case ModeChanged(mode):
-                self.mode = mode
+                self.mode, self.has_plan = mode, self.has_plan and mode == "plan"
+            case PortsChanged(ports):
+                self.ports = ports
             case ModelChanged():
                 self.model = event
             case CommandChanged(run, call_id) | ScreenChanged(run, call_id) if run.is_live:

@@ -5,8 +5,9 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from tui_agent.base.messages import Attachment, Result
@@ -17,27 +18,26 @@ from tui_agent.workspace.files.spelling import as_shown, decode
 from tui_agent.workspace.policy import Policy
 
 WORD = re.compile(r"\w[\w./-]*\w")
-CODE_WORD = re.compile(r"(?<=[\w`'\"] )[`'\"]?([A-Z]\w{2,})|\b(\w+_\w+|[a-z]+[A-Z]\w*)\b")
-MOST_FILES, MOST_SEARCHED = 4, 2000
+COMMON = {"does", "file", "from", "have", "here", "into", "that", "then", "there", "this", "what", "which", "with"}
+MOST_FILES = 4
 WHOLE, FIRST_LINES, ROOM = 1200, 4, 2000  # Characters of a file that is shown whole, lines of another, and of all.
 PATIENCE = 0.3
-MEANS_TO_CHANGE = re.compile(r"\b(sed|perl|rm|mv|cp|rename|tee|patch)\b|-delete")
+MEANS_TO_CHANGE = re.compile(r"\b(sed|perl) -\w*i|\b(rm|mv|rename)\b|-delete")
+UNCHANGED = "No file was changed."
+NOT_INSTALLED = "That program is not installed. Do without it. Python is python3."
 NO_KEYBOARD = "It was stopped, because it waits for a keyboard and you have none. To change a file, write it."
 
 
 def bearing_on(message: str, names: list[str], policy: Policy) -> tuple[Attachment, ...]:
-    """The files that it names, or else those that hold the names in it that look like code."""
+    """The files that it names, or else those that hold its rarest words."""
     words = set(WORD.findall(message[:4000]))
-    found = [name for name in names if name in words or name.rpartition("/")[2] in words]
-    return glimpses(
-        found
-        or list(_holding({one for pair in CODE_WORD.findall(message[:4000]) for one in pair if one}, names, policy)),
-        policy,
-    )
+    if named := [name for name in names if name in words or name.rpartition("/")[2] in words]:
+        return glimpses(named, policy)
+    return glimpses(_holding({word.lower() for word in words if len(word) > 3} - COMMON, names, policy), policy)
 
 
-def with_changes(result: Result, command: str, changed: list[str], policy: Policy) -> Result:
-    """It would believe a `sed` that changed nothing, and forget what a file now holds."""
+def with_changes(result: Result, command: str | None, changed: list[str], policy: Policy) -> Result:
+    """It would believe a `sed` that changed nothing, and forget what a file now holds. An edit has no command."""
     shown = {file.path: f'<file path="{file.path}">\n{file.text}\n</file>' for file in glimpses(changed, policy)}
     gone = [name for name in changed if not os.path.lexists(policy.project / name)]
     others = [name for name in changed if name not in shown and name not in gone]
@@ -45,8 +45,11 @@ def with_changes(result: Result, command: str, changed: list[str], policy: Polic
         f"{verb}: {one_line(' '.join(names), 300)}" for verb, names in (("Removed", gone), ("Changed", others)) if names
     ]
     lines += ["Saved. Now:", *shown.values()] * bool(shown)
-    lines += ["No file was changed."] * bool(not changed and MEANS_TO_CHANGE.search(command))
-    lines += filter(None, (_syntax_error(name, policy) for name in shown))
+    faults = [UNCHANGED] * bool(not changed and (command is None or MEANS_TO_CHANGE.search(command)))
+    faults += filter(None, (_syntax_error(name, policy) for name in shown))
+    result = replace(result, status="failed") if faults and result.status == "ok" else result
+    lines += [NOT_INSTALLED] * bool(result.run and result.run.exit_code == 127)
+    lines += faults
     paths = (real(policy.project / name) for name in shown)
     seen = {
         str(path): fingerprint(data)
@@ -58,8 +61,10 @@ def with_changes(result: Result, command: str, changed: list[str], policy: Polic
 
 def check_nothing_is_forgotten(before: bytes, after: bytes, name: str) -> None:
     """It writes one function, or one line, in place of a whole file."""
+    if b"```" in before:
+        raise FileError(f"Not written, as a code block cannot hold the ``` in {name}. Change it with sed.")
     old, new = ([line for line in data.splitlines() if line.strip()] for data in (before, after))
-    if len(new) < len(old):
+    if len(new) < len(old) * 3 / 4:
         lost = as_shown(decode(b"\n".join(line for line in old if line not in new)))[:600]
         raise FileError(
             f"Not written, as {name} would lose these lines:\n{lost}\nWrite all of the file, with your change in it."
@@ -92,13 +97,15 @@ def glimpses(names: list[str], policy: Policy) -> tuple[Attachment, ...]:
     return tuple(files)
 
 
-def _holding(words: set[str], names: list[str], policy: Policy) -> Iterator[str]:
-    pattern, deadline = re.compile(rf"\b({'|'.join(sorted(words))})\b"), time.monotonic() + PATIENCE
-    for name in names[:MOST_SEARCHED] if words else ():
-        if time.monotonic() > deadline:
-            return
-        if pattern.search(_text_of(policy.project / name, policy)):
-            yield name
+def _holding(words: set[str], names: list[str], policy: Policy) -> list[str]:
+    """Best first. A word that is in too many files to show says nothing."""
+    holders: dict[str, list[str]] = {word: [] for word in words}
+    deadline = time.monotonic() + PATIENCE
+    for name in takewhile(lambda _: words and time.monotonic() < deadline, names):
+        for word in words.intersection(re.findall(r"\w+", _text_of(policy.project / name, policy).lower())):
+            holders[word].append(name)
+    rare = [found for _, found in sorted(holders.items()) if len(found) <= MOST_FILES]
+    return [name for name, _ in Counter(name for found in rare for name in found).most_common()]
 
 
 def _text_of(named: Path, policy: Policy) -> str:

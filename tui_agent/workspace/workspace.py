@@ -254,9 +254,8 @@ class Workspace:
             )
         except asyncio.CancelledError:
             raise Interrupted(draft.result) from None
-        return (
-            glimpses.with_changes(draft.result, "", [proposal.label], self._policy) if edit.is_guided else draft.result
-        )
+        changed = [proposal.label] * (draft.before != draft.after)
+        return glimpses.with_changes(draft.result, None, changed, self._policy) if edit.is_guided else draft.result
 
     async def rehearse(
         self, edits: list[Edit], seen: dict[str, str], heeded: Heeded

@@ -61,9 +61,9 @@ class Tally:
         return round(served + self._ratio * growth if growth >= 0 else served * (1 + growth / counted))
 
     @property
-    def unconfirmed(self) -> int:
-        """The part of the total that the server has not counted."""
-        return self.total - (self._anchor[0] if self._anchor and not self.is_estimate else 0)
+    def guessed(self) -> int:
+        """The part of the total that neither the server nor a tokenizer has counted."""
+        return sum(self._counts[one] for one in self._messages[self._anchored or 0 :] if one not in self._exact)
 
     @property
     def parts(self) -> dict[str, int]:
@@ -81,7 +81,7 @@ class Tally:
         return round(self._ratio * (self._counts.get(message) or _framed(message, estimate(text_of(message)))))
 
     async def refine(self, everything: bool) -> bool:
-        """Replaces estimates with tiktoken's counts. False if nothing changed."""
+        """Replaces estimates with a tokenizer's counts. False if nothing changed."""
         rough = [one for one in self._messages[0 if everything else self._anchored or 0 :] if one not in self._exact]
         if not rough or not (counts := await self._tokenizer.count([text_of(message) for message in rough])):
             return False

@@ -1,6 +1,7 @@
-"""Reads one JSON list of texts a line, and prints their token counts. It runs as its own process."""
+"""Reads a JSON list of texts, and prints their token counts. It runs as its own process."""
 
 import json
+import os
 import sys
 
 import tiktoken
@@ -14,8 +15,8 @@ def main() -> None:
     def count(text: str) -> int:
         return sum(len(encoding.encode_ordinary(text[at : at + PIECE])) for at in range(0, len(text), PIECE))
 
-    for texts in map(json.loads, sys.stdin):
-        print(json.dumps([count(text) for text in texts]), flush=True)
+    print(json.dumps([count(text) for text in json.load(sys.stdin)]), flush=True)
+    os._exit(0)  # Freeing the vocabulary would take as long as the count.
 
 
 if __name__ == "__main__":

@@ -1,14 +1,15 @@
 """Makes room in one large batch, so that the requests between two batches can be served from cache."""
 
 import asyncio
+from dataclasses import replace
 
 from tui_agent.base.events import Notice, Progress
-from tui_agent.base.messages import Request
+from tui_agent.base.messages import Request, Result
 from tui_agent.base.text import count
 from tui_agent.context.conversation import Conversation
 from tui_agent.context.shrinking.chooser import Chooser, Fates
-from tui_agent.context.shrinking.summary import summarise
-from tui_agent.context.view import View
+from tui_agent.context.shrinking.summary import summarise, summary_tokens
+from tui_agent.context.view import View, opened
 from tui_agent.providers.model import Model
 
 # Shares of the window.
@@ -16,6 +17,8 @@ RECENT = 0.1  # Left as it is.
 ROOMY = 0.35  # Stubs that get the context under this are enough.
 WORTH_A_SUMMARY = 0.1
 LEAST_ROOM = 0.1
+
+WISH_TOKENS = 100  # Of the words that ask for a summary.
 
 
 class FittedConversation(Conversation):
@@ -33,25 +36,26 @@ class FittedConversation(Conversation):
 
     async def smaller_request(self, model: Model) -> Request | None:
         """For when the server says that the last one overflowed. Each call gives up more, and None is the end."""
-        if await self.compact(model, focus=""):
+        if await self.compact(model, focus="", has_overflowed=True):
             return self.request
         if latest := self._chooser.old_output(recent=None):
             self.mark(latest)
             return self.request
         return self.request if self._drop_users_oldest(self.tally.total // 3) else None
 
-    async def compact(self, model: Model, focus: str | None = None) -> bool:
+    async def compact(self, model: Model, focus: str | None = None, has_overflowed: bool = False) -> bool:
         """With a `focus`, even an empty one, it summarises whether or not it must. False if nothing could go."""
         tally, window = self.tally, self.window().tokens
         before, entries, in_full = tally.total, len(self.timeline.entries), dict(self.view)
         recent = int(window * RECENT) if focus is None else 0
 
+        cached = None if has_overflowed else self._start_with_room_for_a_summary()
         self.mark(stubs := self._chooser.old_output(recent))
 
         old = self._chooser.old_exchanges(recent)
         is_worth_it = sum(tally.of(self.view[number]) for number in old) > window * WORTH_A_SUMMARY
         if old and (focus is not None or (is_worth_it and tally.total > window * ROOMY) or tally.total > self.limit):
-            await self._summarise(model, old, stubs, in_full, focus or "")
+            await self._summarise(model, old, stubs, in_full, cached, focus or "")
 
         if tally.total > self.limit and self.window().source != "guess":
             self._drop_users_oldest(tally.total - self.limit + int(window * LEAST_ROOM))
@@ -63,7 +67,19 @@ class FittedConversation(Conversation):
         self._size_after_compaction = tally.total
         return has_changed
 
-    async def _summarise(self, model: Model, old: Fates, stubs: Fates, in_full: View, focus: str) -> None:
+    def _start_with_room_for_a_summary(self) -> View:
+        """As many whole exchanges as fit beside it."""
+        window, view = self.window().tokens, dict(self.view)
+        excess = self.tally.total + summary_tokens(window) + WISH_TOKENS - window
+        while view and excess > 0:
+            excess -= self.tally.of(last := view.popitem()[1])
+            while isinstance(last, Result):
+                excess -= self.tally.of(last := view.popitem()[1])
+        return view
+
+    async def _summarise(
+        self, model: Model, old: Fates, stubs: Fates, in_full: View, cached: View | None, focus: str
+    ) -> None:
         """What the user pins, drops or restores meanwhile stays as they have left it."""
         self.emit(Progress("Summarising"))
         fates = dict(self.timeline.fates)
@@ -72,8 +88,9 @@ class FittedConversation(Conversation):
             return {n: fate for n, fate in wanted.items() if self.timeline.fates.get(n) == fates.get(n)}
 
         covered = [message for number, message in in_full.items() if number <= max(old)]
+        request = replace(self.request, messages=opened(cached)) if cached and max(old) in cached else None
         try:
-            summary, usage = await summarise(model, covered, focus, self.emit)
+            summary, usage = await summarise(model, covered, request, focus, self.emit)
         except asyncio.CancelledError:
             self.mark(untouched(dict.fromkeys(stubs, "kept")))
             raise

@@ -1,10 +1,12 @@
 """Asks the model to sum up the work so far."""
 
 import asyncio
+import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tui_agent.base.errors import AgentError
-from tui_agent.base.events import Emit, Event, Notice, Retrying
+from tui_agent.base.events import Emit, Event, Notice, Progress, Retrying
 from tui_agent.base.messages import Interrupted, Message, Reply, Request, Usage, User
 from tui_agent.base.text import one_line
 from tui_agent.base.tokens import within_tokens
@@ -21,29 +23,46 @@ LONGEST_ITEM, SHORTEST_ITEM = 2000, 60
 GAP, LEFT_OUT = " […] ", "[The oldest steps are left out.]\n"
 
 
-async def summarise(model: Model, messages: Sequence[Message], focus: str, emit: Emit) -> tuple[User, Usage | None]:
-    """If the model fails, the summary is the last one and a list of the calls made since."""
+async def summarise(
+    model: Model, messages: Sequence[Message], cached: Request | None, focus: str, emit: Emit
+) -> tuple[User, Usage | None]:
+    """It is asked for at the end of the `cached` request, which costs next to nothing, or else of a transcript.
 
-    def only_retries(event: Event) -> None:
-        if isinstance(event, Retrying):
+    If the model fails at both, the summary is the last one and a list of the calls made since.
+    """
+
+    def only_waits(event: Event) -> None:
+        if isinstance(event, Retrying | Progress):
             emit(event)
 
-    window = model.server.window.tokens
-    budget = min(window // 12, 3000)
+    async def ask(request: Request) -> Reply:
+        try:
+            return await writer.ask(request)
+        except Interrupted:  # Half a summary is not half an answer.
+            raise asyncio.CancelledError from None
+
+    window, writer, reply = model.server.window.tokens, model.sibling(only_waits), Reply()
+    budget = summary_tokens(window)
     earlier = "\n".join(m.text.removeprefix(HEADING) for m in messages if isinstance(m, User) and m.origin == "summary")
-    request = REQUEST.format(words=budget // 2, focus=focus and f" Focus on: {focus}")
-    items = [f"{SPEAKERS[m.type]}: {text_of(m)}" for m in messages if m.text != HEADING + earlier]
-    transcript = _within(earlier, items, window // 2)
-    try:
-        reply = await model.sibling(only_retries).ask(Request("", [], [User(f"{transcript}\n\n{request}")]))
-    except Interrupted:  # Half a summary is not half an answer.
-        raise asyncio.CancelledError from None
-    except AgentError as error:
-        emit(Notice(f"The summary failed, so a list of the calls stands in for it. {error}"))
-        reply = Reply()
+    wish = REQUEST.format(words=budget // 2, focus=focus and f" Focus on: {focus}")
+    if cached:
+        with contextlib.suppress(AgentError):
+            asking = User(f"{wish} Call no tool.", origin="note")
+            reply = await ask(replace(cached, messages=[*cached.messages, asking], wants_words=True))
+    if reply.calls or not reply.text.strip():
+        items = [f"{SPEAKERS[m.type]}: {text_of(m)}" for m in messages if m.text != HEADING + earlier]
+        try:
+            reply = await ask(Request("", [], [User(f"{_within(earlier, items, window // 2)}\n\n{wish}")]))
+        except AgentError as error:
+            emit(Notice(f"The summary failed, so a list of the calls stands in for it. {error}"))
+            reply = Reply()
     calls = [f"{c.name}: {one_line(c.subject, 100)}" for m in messages if isinstance(m, Reply) for c in m.calls]
     text = reply.text.strip() or _within(earlier[: budget * 2], calls, budget)
     return User(HEADING + within_tokens(lambda size: text[:size], budget), origin="summary"), reply.usage
+
+
+def summary_tokens(window: int) -> int:
+    return min(window // 12, 3000)
 
 
 def _within(start: str, items: list[str], limit: int) -> str:

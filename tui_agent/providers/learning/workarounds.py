@@ -25,6 +25,7 @@ class Workarounds:
         self._server = server
         self._emit = emit
         self._stand_ins: dict[Message, Message] = {}  # What is sent in place of a message that the server refuses.
+        self._unrun_calls = 0  # Since the last real one.
         self._told: set[Feature] = set()
         self._untested: dict[Feature, bool] = {}  # Whether each is worth storing.
 
@@ -82,6 +83,11 @@ class Workarounds:
             return guided.as_reply(reply, request.tools)
         if wire.lacks & NO_CALLS:
             return written_calls.with_written_calls(reply, request.tools, "tools" not in wire.lacks)
+        self._unrun_calls = 0 if reply.calls else self._unrun_calls + written_calls.ends_in_a_call(reply.text)
+        if self._unrun_calls == 2 and self._server.is_local and not self._server.is_small:
+            self._server.is_small = True
+            if self._server.is_guided:
+                self._emit(Notice("The model keeps writing its calls as text, so it is now guided step by step."))
         return reply
 
     def tell(self, missed: Iterable[Feature]) -> None:

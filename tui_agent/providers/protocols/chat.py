@@ -20,6 +20,7 @@ from tui_agent.providers.protocols.wire import (
 )
 from tui_agent.providers.server import CLAUDE, Server
 
+LONG_READ = 4000  # Bytes of a request that the last one did not have.
 CUT_SHORT = ("length", "model_length")
 FILTERED = re.compile(r"filter|refus|safety|sensitive|recitation|prohibited|blocklist|guardrail|spii", re.IGNORECASE)
 UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Gemini's pass for others' calls.
@@ -44,6 +45,8 @@ class Chat(Wire):
             reasoning_effort=self.effort(self.server.endpoint.effort) if may_reason else "none",
             grammar=self.server.is_llama_cpp and request.grammar,
             temperature=request.is_stuck and STUCK_TEMPERATURE,
+            max_tokens=int(request.is_only_read),
+            return_progress=self.server.is_llama_cpp and self.news > LONG_READ,
             cache_control=self._caches_automatically() and CACHED,
             plugins=self._is_openrouter and [{"id": "context-compression", "enabled": False}],
             tools=[{"type": "function", "function": function_of(tool)} for tool in request.tools],
@@ -118,6 +121,8 @@ class ChatDraft(Draft):
         if event is DONE:
             self.is_over = True
             return
+        if read := event.get("prompt_progress"):
+            self.progress = int(read["processed"]) - int(read["cache"]), int(read["total"]) - int(read["cache"])
         choice = (event.get("choices") or [{}])[0]
         if usage := event.get("usage") or choice.get("usage"):
             self._count(usage, event.get("model"))

@@ -7,13 +7,14 @@ plain text, because in JSON it cannot escape a quote or a backslash.
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from os.path import basename
 from typing import NamedTuple
 
 from tui_agent.base.events import Delta
 from tui_agent.base.messages import SHELL_TOOLS, Call, Json, Message, Reply, Request, Result, ToolSpec, User
 from tui_agent.base.text import one_line
 from tui_agent.providers.protocols.plain_turns import as_plain_turns
-from tui_agent.providers.protocols.written_calls import new_call
+from tui_agent.providers.protocols.written_calls import new_call, with_written_calls
 
 
 class Form(NamedTuple):
@@ -22,21 +23,29 @@ class Form(NamedTuple):
 
 
 FORMS = {
-    "bash": Form("To run a command", "RUN\n```bash\n{command}\n```"),
-    "write": Form("To create or change a file, write all of it", "WRITE {path}\n```\n{content}\n```"),
+    "write": Form("To create, fix or change a file, write all of it", "WRITE {path}\n```\n{content}\n```"),
     "edit": Form("To change a long file", "EDIT {path}\n```\n{old}\n```\nbecomes\n```\n{new}\n```"),
+    "bash": Form("To run a command", "RUN\n```bash\n{command}\n```"),
 }
-GUIDE = """Reply with a line "Plan: ...", then exactly one step. You are then sent its real result.
+GUIDE = """Begin your first reply to a message with its kind:
+Kind: greeting (hello, thanks, small talk)
+Kind: knowledge (it asks what something is or does, and an encyclopedia has the answer)
+Kind: work (it is about their files, code or computer)
+For work, reply with a short line "Plan: ...", then exactly one step. You are then sent its real result.
 {forms}
 To finish:
 ANSWER: your answer
-Do the work yourself, and change only what is asked. Use relative paths. Never guess what a file holds.
-Keep commands simple: grep -rn word . or find folder -name '*.x' -delete or sed -i 's/old/new/g' file1 file2"""
-AFTER_A_RESULT = "If this is now done, ANSWER: {task}"
+Do the work yourself, and only what is asked. Keep commands short and simple, with relative paths.
+To search, use grep -rnF 'text' . and to count, grep -cF. Use sed only to rename a word in several files."""
+AFTER_A_RESULT = "The task: {task}\nIf that is done, ANSWER now. If not, take the next step."
 TERMINALS = r"""
-path ::= [^ \n`]+
-block ::= (([^`\n] [^\n]*)? "\n")+
+plan ::= "Plan: " ("."? [^ .\n] | " "){1,160} "."? "\n"
+answer ::= "ANSWER: " [^\x00]+
+path ::= [^ \n`"=]+
+block ::= "```" [a-z]* "\n" ("`"{0,2} [^`])+ "```"
 """
+EDITS_IN_PLACE = re.compile(r"\b(sed|perl) -\w*i|\b(echo|printf)\b.*>")
+LONG = 1000  # Characters. With nothing this long in view, it has no use for EDIT, which it often gets wrong.
 BUILT_IN = (*SHELL_TOOLS, "read", "edit", "write", "job", "task", "remember", "code")
 FOLDER_LINE = re.compile(r"^Folder: .*\n", re.MULTILINE)  # It would write every path out in full, and wrongly.
 STEP = re.compile(r"^(?=RUN\b|WRITE |EDIT |CALL |ANSWER:|```(?:ba)?sh\n)", re.MULTILINE)
@@ -44,22 +53,20 @@ STEP = re.compile(r"^(?=RUN\b|WRITE |EDIT |CALL |ANSWER:|```(?:ba)?sh\n)", re.MU
 
 def as_steps(request: Request) -> Request:
     names = ["bash" if tool.name in SHELL_TOOLS else tool.name for tool in request.tools]
-    forms = [form for name, form in FORMS.items() if name in names]
-    forms += [_form_of(tool) for tool in request.tools if tool.name not in BUILT_IN]
-    guide = GUIDE.format(forms="\n".join(f"{form.use}:\n{re.sub(r'[{}]', '', form.shape)}" for form in forms))
-    turn = _this_turn(request.messages)
-    steps = [_grammar_of(form.shape) for form in forms] + ['"ANSWER: " [^\\x00]+'] * _may_answer(turn)
-    grammar = f'root ::= "Plan: " [^\\n]{{1,240}} "\\n" ({" | ".join(steps)}){TERMINALS}'
-    system = f"{FOLDER_LINE.sub('', request.system)}\n\n{guide}".strip()
-    messages = as_plain_turns(list(_with_reminders(request.messages)), _written)
-    return Request(system, [], messages, grammar, is_stuck=_is_stuck(turn))
+    forms = {name: form for name, form in FORMS.items() if name in names}
+    forms |= {tool.name: _form_of(tool) for tool in request.tools if tool.name not in BUILT_IN}
+    uses = "\n".join(f"{form.use}:\n{re.sub(r'[{}]', '', form.shape)}" for form in forms.values())
+    system = f"{FOLDER_LINE.sub('', request.system)}\n\n{GUIDE.format(forms=uses)}".strip()
+    messages, turn = as_plain_turns(list(_with_reminders(request.messages)), _written), _this_turn(request.messages)
+    root = "answer" if request.wants_words else _choices(forms, turn, request.messages)
+    return Request(system, [], messages, f"root ::= {root}{TERMINALS}", is_stuck=_is_stuck(turn))
 
 
 def as_reply(reply: Reply, tools: list[ToolSpec]) -> Reply:
     """Text that is in no form at all is an answer."""
     if not (found := STEP.search(reply.text)):
-        return reply
-    plan, step = reply.text[: found.start()].removeprefix("Plan:").strip(), reply.text[found.start() :]
+        return with_written_calls(reply, tools, knows_tools=True)
+    plan, step = reply.text[: found.start()].strip(), reply.text[found.start() :]
     if step.startswith("ANSWER:"):
         return replace(reply, text=step.removeprefix("ANSWER:").strip(), reasoning=plan, opaque=None)
     call = _call_in("RUN\n" * step.startswith("```") + step, tools)
@@ -86,32 +93,57 @@ def _form_of(tool: ToolSpec) -> Form:
     return Form(f"{tool.description} Its JSON has: {arguments}", f"CALL {tool.name}\n```json\n{{arguments}}\n```")
 
 
-def _grammar_of(shape: str) -> str:
-    def piece(found: re.Match[str]) -> str:
-        return '" path "' if found[0] == "{path}" else '" block "' if found[1] else '```" [a-z]* "\n'
+def _choices(forms: dict[str, Form], turn: list[Message], everything: list[Message]) -> str:
+    """What it may do next. It does not take advice, so whatever has not worked is taken away."""
 
-    return '"' + re.sub(r"\{path\}|\{(\w+)\}\n|(?<=[}s]\n)```\n", piece, shape).replace("\n", "\\n") + '"'
+    def steps(*without: str) -> str:
+        left = [form for name, form in forms.items() if name not in without] or list(forms.values())
+        return f"plan ({' | '.join(_grammar_of(form.shape) for form in left)})"
+
+    useless = () if any(map(_shows_a_long_text, everything)) else ("edit",)
+    if not (outcomes := _outcomes(turn)):
+        files = turn[0].attachments if isinstance(turn[0], User) else ()
+        names_a_file = any(basename(file.path) in turn[0].text for file in files)
+        talk = ' | "Kind: " ("greeting" | "knowledge") "\\n" answer'
+        return f'"Kind: work\\n" {steps(*useless)}{talk * (not names_a_file)}'
+    call = outcomes[-1][0]
+    in_place = [result.status for call, result in outcomes if EDITS_IN_PLACE.search(call.subject)]
+    if call.subject.startswith("#!") or (EDITS_IN_PLACE.search(call.subject) and set(in_place) == {"failed"}):
+        return steps("bash", *useless)
+    return f"{steps(call.name, *useless) if _is_stuck(turn) else steps(*useless)} | plan answer"
+
+
+def _grammar_of(shape: str) -> str:
+    with_blocks = re.sub(r"```\w*\n\{\w+\}\n```", '" block "', shape)
+    return '"' + with_blocks.replace("{path}", '" path "').replace("\n", "\\n") + '"'
+
+
+def _shows_a_long_text(message: Message) -> bool:
+    files = message.attachments if isinstance(message, User) else ()
+    return any(len(one.text) > LONG for one in (message, *files))
 
 
 def _call_in(step: str, tools: list[ToolSpec]) -> Call | None:
     heading = step.partition("\n")[0].partition(" ")
     verb, path = heading[0].rstrip(":"), heading[2].strip(" `")
-    blocks = re.findall(r"^```\w*\n(.*?)^```", step, re.DOTALL | re.MULTILINE)
+    blocks = re.findall(r"^```\w*\n(.*?)\n?```", step, re.DOTALL | re.MULTILINE)
     if verb == "RUN" and blocks:
         shell = next((tool.name for tool in tools if tool.name in SHELL_TOOLS), "bash")
         return new_call(shell, {"command": blocks[0].strip()})
     if verb == "WRITE" and blocks:
-        return new_call("write", {"path": path, "content": blocks[0]})
+        return new_call("write", {"path": path, "content": blocks[0] + "\n"})
     if verb == "EDIT" and blocks[1:]:
-        old, new = (block.removesuffix("\n") for block in blocks[:2])
+        old, new = blocks[:2]
         return new_call("edit", {"path": path, "old": old, "new": new} | ({"all": True} if old.isidentifier() else {}))
     return replace(new_call(path, {}), arguments=blocks[0]) if verb == "CALL" and blocks else None
 
 
 def _written(reply: Reply) -> str:
-    plan = one_line(reply.reasoning or reply.text * bool(reply.calls), 240) or "Go on."
+    heading = reply.reasoning
+    if not heading.startswith(("Kind: ", "Plan: ")):  # Another model's.
+        heading = f"Plan: {one_line(heading or reply.text * bool(reply.calls), 200) or 'Go on.'}"
     steps = list(map(_as_step, reply.calls)) or [f"ANSWER: {reply.text}"] * bool(reply.text.strip())
-    return "\n".join([f"Plan: {plan}", *steps]) * bool(steps)
+    return "\n".join([heading, *steps]) * bool(steps)
 
 
 def _as_step(call: Call) -> str:
@@ -136,10 +168,11 @@ def _this_turn(messages: list[Message]) -> list[Message]:
     return messages[max((n for n, one in enumerate(messages) if isinstance(one, User) and one.is_typed), default=0) :]
 
 
-def _may_answer(turn: list[Message]) -> bool:
-    return any(isinstance(one, Result) for one in turn)
+def _outcomes(turn: list[Message]) -> list[tuple[Call, Result]]:
+    calls = [call for one in turn if isinstance(one, Reply) for call in one.calls]
+    return list(zip(calls, (one for one in turn if isinstance(one, Result)), strict=False))
 
 
 def _is_stuck(turn: list[Message]) -> bool:
-    calls = [(call.name, call.arguments) for one in turn if isinstance(one, Reply) for call in one.calls]
-    return bool(calls) and calls[-1] in calls[:-1]
+    outcomes = [(call.name, call.arguments, result.text) for call, result in _outcomes(turn)]
+    return bool(outcomes) and outcomes[-1] in outcomes[:-1]

@@ -14,7 +14,7 @@ class Ollama(Wire):
             "stream": True,
             **LOADING_OPTIONS,
             "options": {"num_ctx": self.server.window.tokens}
-            | present(temperature=request.is_stuck and STUCK_TEMPERATURE),
+            | present(temperature=request.is_stuck and STUCK_TEMPERATURE, num_predict=int(request.is_only_read)),
         }
         if self.server.thinks:
             envelope["think"] = self._think()

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import operator
 import os
 import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, Literal
 
 from tui_agent.base.events import Delta
@@ -42,6 +44,7 @@ class Draft(ABC):
         self.is_over = False  # Nothing of use can follow.
         self.declined: str | None = None  # Why the model or a filter would not answer.
         self.is_claudes = False  # It shows signs of Claude, whatever the model is called.
+        self.progress: tuple[int, int] | None = None  # Tokens of the prompt that the server has read, and has to.
         self._parts: dict[Part, list[str]] = {"reasoning": [], "text": [], "arguments": []}
         self._shown = dict.fromkeys(self._parts, 0)
         self._size = 0
@@ -117,6 +120,7 @@ class Wire(ABC):
         self.relied_on: set[Feature] = set()  # By the last request.
         self.missed: list[Feature] = []  # What the last request had to do without.
         self.output_limit: int | None = None  # The last request's, where the protocol demands one.
+        self.news = 0  # Roughly, the bytes of this request that the server has not seen.
         self._encoded: dict[tuple[tuple[Message, ...], bool], bytes] = {}
         self._foreign_replies: dict[Reply, int] = {}
 
@@ -158,7 +162,11 @@ class Wire(ABC):
             key = group, follows_result
             self._encoded[key] = encoded = known.get(key) or _encode(self._items(*key))[1:-1]
             follows_result = len(group) > 1 if encoded else follows_result
-        envelope, groups = self.envelope(request), list(self._encoded.values())
+        groups = list(self._encoded.values())
+        if self.server.is_llama_cpp:
+            seen = sum(takewhile(bool, map(operator.eq, groups, known.values())))
+            self.news = sum(map(len, groups[seen:])) + len(request.system) * (not known)
+        envelope = self.envelope(request)
         preamble = self.preamble(request.system) if request.system else []
         if self.marks_cache():
             preamble = list(map(_cache_marked, preamble))

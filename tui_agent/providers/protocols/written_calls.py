@@ -20,9 +20,11 @@ HOW_TO_CALL = (
     "Its result comes back in the next message. The tools:"
 )
 FENCE = re.compile(r"^ {0,3}(`{3,})(?:bash|sh|shell)[ \t]*\r?\n(.*?)\r?\n {0,3}\1[ \t]*\r?$", re.DOTALL | re.MULTILINE)
-ANY_FENCE = re.compile(r"^ {0,3}(`{3,}).*?^ {0,3}\1|`[^`\n]+`", re.DOTALL | re.MULTILINE)
+ANY_FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,}).*?^ {0,3}\1|`[^`\n]+`", re.DOTALL | re.MULTILINE)
 OPENING = re.compile(r"<tool_call>|<function=|\[TOOL_CALLS\]|\A\s*(<\|python_tag\|>)?(?=\{\s*\"name\")")
 BETWEEN = re.compile(r"(\s|</?tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|[\[\],;])*")
+WRITTEN_CALL = re.compile(r"^(<tool_call>|<function=|\[TOOL_CALLS\])", re.MULTILINE)
+CALL_ENDS = ("</tool_call>", "</function>", "}", "]")
 XML_CALL = re.compile(r"<function=([\w.-]+)>(.*?)</function>", re.DOTALL)
 XML_ARGUMENT = re.compile(r"<parameter=([\w-]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
 
@@ -53,6 +55,11 @@ def with_written_calls(reply: Reply, tools: list[ToolSpec], knows_tools: bool) -
     return replace(
         reply, text=reply.text[: block.start()].rstrip(), calls=(new_call(shell, {"command": block[2]}),), opaque=None
     )
+
+
+def ends_in_a_call(text: str) -> bool:
+    """An example is in a code block, or has words after it."""
+    return text.rstrip().endswith(CALL_ENDS) and bool(WRITTEN_CALL.search(ANY_FENCE.sub("", text[-100_000:])))
 
 
 def new_call(name: str, arguments: Any) -> Call:

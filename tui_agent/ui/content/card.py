@@ -23,10 +23,10 @@ class Card(Entry):
     noun = "the command"
     can_fold = is_folded = stacks = bears = True
 
-    def __init__(self, call: Call | None) -> None:
-        """There is no call for a command that the user ran."""
+    def __init__(self, call: Call | None, is_check: bool = False) -> None:
+        """There is no call for a command that the user ran, or for their check."""
         super().__init__()
-        self.call = call
+        self.call, self._name = call, _name(call) if call else "until" if is_check else "!"
         self.run: Run | None = None
         self.result: Result | None = None
         self._details: tuple[Result | None, list[Piece]] | None = None
@@ -68,7 +68,7 @@ class Card(Entry):
         details = () if self.is_folded else plain_lines(self.pieces[index], ("  ", ""), "$muted", "")
         if index:
             return details
-        head = _headline(_name(self.call), self.text, *self._state(), self._has_succeeded, width)
+        head = _headline(self._name, self.text, *self._state(), self._has_succeeded, width)
         if self.is_folded and (note := self._note(width)):
             return *head, *plain_lines(Piece(note + "\n"), ("  ", ""), "$muted", "")
         return *head, *details
@@ -100,7 +100,8 @@ class Card(Entry):
 
     def _state(self) -> tuple[str, str]:
         if self.run:
-            return run_state(self.run)
+            words, look = run_state(self.run)
+            return f"{'unsandboxed · ' * (self.run.is_confined is False)}{words}", look
         if not self.result:
             return (count(self._inner_calls, "call"), "$primary") if self.progress else ("waiting", "$muted")
         if self.result.lines:
@@ -127,8 +128,8 @@ def _extent(first: int, last: int, total: int | None) -> str:
     return f"lines {first:,}–{last:,}" + ("" if total is None else f" of {total:,}")
 
 
-def _name(call: Call | None) -> str:
-    return "!" if not call else "$" if call.name in SHELL_TOOLS else one_line(call.name, 24)
+def _name(call: Call) -> str:
+    return "$" if call.name in SHELL_TOOLS else one_line(call.name, 24)
 
 
 @lru_cache(maxsize=256)

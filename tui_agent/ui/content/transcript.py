@@ -12,13 +12,14 @@ from tui_agent.base.events import (
     Inner,
     Marked,
     Notice,
+    PortsChanged,
     Progress,
     Requesting,
     Retrying,
     Rewound,
     TurnEnded,
 )
-from tui_agent.base.messages import Fate, Message, Reply, Result, Run, User
+from tui_agent.base.messages import CHECK, Fate, Message, Reply, Result, Run, User
 from tui_agent.base.text import count, dollars, duration, one_line, short
 from tui_agent.ui.content.card import Card
 from tui_agent.ui.content.diff import Diff
@@ -86,6 +87,8 @@ class Transcript(EntryList):
                 self.add(error(_with_remedy(text, remedy)))
             case TurnEnded() if event.files or event.reason in ("answered", "cut"):
                 self.add(Footer(_summary_of(event)))
+            case PortsChanged(ports) if ports:
+                self.add(notice(f"A job serves port {', '.join(map(str, ports))} in the sandbox. F4 opens it."))
             case Inner(call_id, inner):
                 self._apply_inside(call_id, inner)
 
@@ -108,7 +111,7 @@ class Transcript(EntryList):
         """The user's own command has no call, and so no card yet."""
         if run.number not in self._cards_by_run:
             if not (card := self._open_cards.get(call_id)):
-                self.add(card := Card(None))
+                self.add(card := Card(None, is_check=call_id == CHECK))
             self._cards_by_run[run.number] = card
 
     def _apply_inside(self, call_id: str, event: Event) -> None:
@@ -145,8 +148,8 @@ class Transcript(EntryList):
 
     def _record_user(self, message: User) -> None:
         if message.run:
-            if message.origin == "command":
-                self._give_card(message.run, "")
+            if message.origin in ("command", "check"):
+                self._give_card(message.run, CHECK if message.origin == "check" else "")
                 self._cards_by_run[message.run.number].number = len(self.messages) - 1
             self.update_run(message.run)
         elif message.origin == "note":

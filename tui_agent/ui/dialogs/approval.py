@@ -46,6 +46,7 @@ class ApprovalDialog(Dialog[Decision]):
     def __init__(self, request: Approval, behind: list[Pager[Any]], make_room: Callable[[int], int]) -> None:
         super().__init__()
         self.answers = ANSWERS[request.kind] | ({} if request.rule is None else {"a": "Always allow"})
+        self.answers |= {"s": "Go on in the sandbox"} if request.offers_auto else {}
         self.shown_at = float("inf")
         self.follow_up = ""  # The letter whose text is being typed.
         self._request = request
@@ -63,7 +64,8 @@ class ApprovalDialog(Dialog[Decision]):
             frame.border_title = Content(one_line(" asks: ".join(filter(None, (request.asker, request.question)))))
             yield self._subject
             underlined = "No allow rule covers the underlined part." if request.uncovered else ""
-            for note in filter(None, (request.subject if request.choices else "", request.remark, underlined)):
+            about_choices = request.subject if request.choices and request.kind != "change" else ""
+            for note in filter(None, (about_choices, request.remark, underlined)):
                 yield Static(Content(visible(note)), classes="note")
             yield self._box
             yield self._keys
@@ -78,8 +80,8 @@ class ApprovalDialog(Dialog[Decision]):
         self.screen_layout_refresh_signal.subscribe(self, lambda _: self._laid_out())
 
     def answer(self, letter: str) -> None:
-        if letter in ("y", "n"):
-            self.finish(Decision(letter == "y", toggled=self._toggled))
+        if letter in ("y", "n", "s"):
+            self.finish(Decision(letter != "n", toggled=self._toggled, takes_auto=letter == "s"))
             return
         self.follow_up, self._box.display = letter, True
         self._box.set_text({"t": "", "e": self._request.subject, "a": self._request.rule or ""}[letter])

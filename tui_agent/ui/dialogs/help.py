@@ -8,6 +8,9 @@ KEYS = """
 |---|---|
 | Esc | Interrupt the turn, or first close a search or a list |
 | Tab | Next pane |
+| Shift+Tab | Next mode of `ask`, `auto` and `plan` |
+| F2, F3 | Carry out the plan in `auto`; in `ask` |
+| F4 | Open a server in the sandbox in your browser |
 | Ctrl+O | Output pane, and back |
 | Ctrl+G | Context pane, and back |
 | Ctrl+T | Type to the running command, and back |
@@ -16,7 +19,7 @@ KEYS = """
 | Ctrl+P | Palette: commands and themes |
 | F1 | This help |
 | Ctrl+Z | Suspend; `fg` returns |
-| Ctrl+Q | Quit |
+| Ctrl+Q | Quit. It asks first if a job is running |
 
 ## Prompt
 | Key | Action |
@@ -41,7 +44,9 @@ KEYS = """
 | `n` | Decline |
 | `t` | Decline and tell why |
 | `e` | Edit the command first |
-| `a` | Always allow commands that start this way, or edits in a folder |
+| `a` | Always allow commands that start this way, edits in a folder, or this grant |
+| `s` | Run it in the sandbox, and go on in `auto` |
+| Space, Left, Right | In a list of files, leave one out; go to another |
 | Up, Down, Home, End | Scroll what is being approved |
 | PgUp, PgDn | Scroll the conversation, or after Ctrl+O the output |
 

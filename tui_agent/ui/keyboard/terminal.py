@@ -20,6 +20,7 @@ from tui_agent.ui.keyboard.decoding import Decoder
 # Of the kitty protocol: tell Shift+Enter from Enter, and name the Latin key under a letter. Text stays plain text.
 KEYBOARD_FLAGS = 1 | 4
 TEXTUALS_FLAGS = re.compile(r"\x1b\[>\d+u")
+SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b]2;\a\x1b[23;2t"  # Blank, where the terminal cannot save one.
 TO_LEND = "\x1b[=0u\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[m\x1b[H\x1b[2J"
 # A program that is killed leaves its margins, character set, keypad, mouse and cursor as they were.
 TO_TAKE_BACK = (
@@ -58,6 +59,16 @@ class TerminalDriver(LinuxDriver):
         super().__init__(*arguments, **options)
         self.exit_event = _StopSignal()
         self._borrower: Callable[[bytes], object] | None = None
+        self._title = ""
+
+    def set_title(self, title: str) -> None:
+        if title != self._title and not self._borrower:
+            self._title = title
+            self.write(f"\x1b]2;{title}\a")
+
+    def start_application_mode(self) -> None:
+        super().start_application_mode()  # type: ignore[no-untyped-call]
+        self.write(SAVE_TITLE + f"\x1b]2;{self._title}\a" * bool(self._title))
 
     def write(self, data: str) -> None:
         super().write(f"\x1b[>{KEYBOARD_FLAGS}u" if TEXTUALS_FLAGS.fullmatch(data) else data)
@@ -73,7 +84,7 @@ class TerminalDriver(LinuxDriver):
         try:
             yield
         finally:
-            self._borrower = None
+            self._borrower, self._title = None, ""
             self.write(TO_TAKE_BACK)
             self._enable_mouse_support()
             with contextlib.suppress(termios.error):  # It may have hung up.
@@ -82,6 +93,7 @@ class TerminalDriver(LinuxDriver):
     def stop_application_mode(self) -> None:
         if self._borrower:
             self.write(TO_TAKE_BACK)
+        self.write(RESTORE_TITLE)
         super().stop_application_mode()
 
     def run_input_thread(self) -> None:

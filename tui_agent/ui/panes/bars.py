@@ -8,11 +8,12 @@ from collections.abc import Callable
 from textual.content import Content
 from textual.widget import Widget
 
-from tui_agent.base.events import CommandChanged, Delta, Event, Inner, Progress, Requesting, Retrying
+from tui_agent.base.events import BusyChanged, CommandChanged, Delta, Event, Inner, Progress, Requesting, Retrying
 from tui_agent.base.text import byte_size, count, duration, one_line
 from tui_agent.ui.standing import Standing
 
-KEY_ORDER = {"escape": -1, "m": 1, "ctrl+t": 2, "ctrl+o": 3, "ctrl+g": 4, "ctrl+q": 5, "ctrl+p": 6, "f1": 7}
+FIRST_KEYS, LAST_KEYS = ("escape", "f2", "f3", "f4"), ("m", "ctrl+t", "ctrl+o", "ctrl+g", "ctrl+q", "ctrl+p", "f1")
+KEY_ORDER = {key: place for place, key in enumerate((*FIRST_KEYS, "", *LAST_KEYS), -len(FIRST_KEYS))}
 SETTLE = 0.1  # Seconds. States that pass quicker than this are not worth drawing.
 
 
@@ -57,7 +58,7 @@ class StatusLine(Widget):
             case Retrying(_, seconds):
                 self._retry_at = time.monotonic() + seconds
                 self.say("Retrying")
-            case Inner():
+            case Inner() | BusyChanged(False):  # The second is for whatever comes next, until it says more.
                 self.say("Working")
             case Progress(text):
                 self.say(text)
@@ -85,7 +86,8 @@ class StatusLine(Widget):
 
     def render(self) -> Content:
         doing, facts = self._doing(), self._facts()
-        facts = facts.truncate(max(8, self.size.width - doing.cell_length - 2), ellipsis=True)
+        if (room := max(8, self.size.width - doing.cell_length - 2)) < facts.cell_length:
+            facts = facts[:-7].truncate(room - 7, ellipsis=True) + facts[-7:]  # The mode is never cut.
         return doing.truncate(self.size.width - facts.cell_length, ellipsis=True, pad=True) + facts
 
     def _schedule(self, seconds: float) -> None:
@@ -97,14 +99,10 @@ class StatusLine(Widget):
 
     def _doing(self) -> Content:
         if (since := self._standing.busy_since) is None:
-            idle = (
-                "Stopped. Enter goes on"
-                if self._standing.is_unfinished
-                else "Ready"
-                if self._standing.model
-                else "Not connected"
+            idle = "Ready" if self._standing.model else "Not connected"
+            return Content.styled(
+                "Stopped. Enter goes on" if self._standing.is_unfinished else idle, "$foreground-muted"
             )
-            return Content.styled(idle, "$foreground-muted")
         now = time.monotonic()
         activity = f"Retrying in {math.ceil(self._retry_at - now)}s" if self._retry_at > now else self._activity
         elapsed = f"{int(now - since)}s" if now - since < 60 else duration(now - since)
@@ -115,9 +113,10 @@ class StatusLine(Widget):
             return Content("")
         jobs = sum(run.state == "background" for run in self._standing.live.values())
         model = one_line(self._standing.model.model, 36) if self._standing.model else "no model"
-        effort = self._standing.model and self._standing.model.effort
+        effort, place = self._standing.model and self._standing.model.effort, self._standing.place
         return Content.assemble(
             (f"{count(jobs, 'job')} running · " if jobs else "", "$primary"),
+            (f"{one_line(place, max(20, self.size.width // 3))} · " if place else "", "$warning"),
             (f"{model} · ", "$foreground-muted"),
             (f"effort {effort} · " if effort else "", "$foreground-muted"),
             (mode, "bold $warning" if mode == "yolo" else "$foreground-muted"),

@@ -166,11 +166,11 @@ class Prompt(TextBox):
         if select or not self._step(1, self.navigator.is_last_wrapped_line(self.cursor_location)):
             super().action_cursor_down(select)
 
-    def action_delete_or_quit(self) -> None:
+    async def action_delete_or_quit(self) -> None:
         if self.text:
             self.action_delete_right()
         else:
-            self.app.exit()
+            await self.run_action("app.quit")
 
     async def action_end_or_follow(self) -> None:
         await self.run_action("cursor_line_end" if self.text else "app.follow")

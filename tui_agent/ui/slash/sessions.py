@@ -16,7 +16,7 @@ RENAME, DELETE = "ctrl+r", "ctrl+d"
 
 async def new(stage: Stage, name: str) -> None:
     """Start a new session"""
-    if name != stage.agent.session_name:
+    if name != stage.agent.session_name and await stage.may_stop_jobs():
         await stage.move_to(stage.agent.open_next(name or None))
 
 
@@ -66,7 +66,8 @@ async def fork(stage: Stage, _: str) -> None:
     if not items:
         raise AgentError("There is no message to branch from.")
     stage.emit(Progress("Choosing a message"))
-    if (number := await Picker("Branch from", items[::-1], FORK_HINT).show(stage.app)) is None:
+    number = await Picker("Branch from", items[::-1], FORK_HINT).show(stage.app)
+    if number is None or not await stage.may_stop_jobs():
         return
     chosen = messages[number]
     await stage.move_to(stage.agent.fork(number + 1 + len(chosen.calls) if isinstance(chosen, Reply) else number))

@@ -46,6 +46,16 @@ async def effort(stage: Stage, name: str) -> None:
         stage.agent.set_effort(None if choice == DEFAULT_EFFORT else choice)
 
 
+async def until(stage: Stage, command: str) -> None:
+    """Go on until a command succeeds; with none, stop checking"""
+    stage.emit(Notice(stage.agent.go_on_until(command)))
+
+
+async def add_dir(stage: Stage, name: str) -> None:
+    """Count another folder as part of the project"""
+    stage.emit(Notice(await stage.agent.add_folder(name)))
+
+
 async def rules(stage: Stage, _: str) -> None:
     """List and remove allow rules"""
     from tui_agent.ui.dialogs.picker import Item, Picker

@@ -24,5 +24,10 @@ class Stage(Protocol):
 
     def add_to_prompt(self, text: str) -> None: ...
 
+    def quit(self) -> None: ...
+
+    async def may_stop_jobs(self) -> bool:
+        """Asks the user, if any are running."""
+
     async def move_to(self, opening: Awaitable["Agent"]) -> None:
         """Shows the session that is being opened, and closes this one."""

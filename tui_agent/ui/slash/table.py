@@ -12,8 +12,8 @@ async def show_help(stage: Stage, _: str) -> None:
 
 
 async def leave(stage: Stage, _: str) -> None:
-    """Quit, and stop every job"""
-    stage.app.exit()
+    """Quit"""
+    stage.quit()
 
 
 COMMANDS: dict[str, Callable[[Stage, str], Awaitable[None]]] = {
@@ -21,6 +21,8 @@ COMMANDS: dict[str, Callable[[Stage, str], Awaitable[None]]] = {
     "/model": settings.model,
     "/mode": settings.mode,
     "/effort": settings.effort,
+    "/until": settings.until,
+    "/add-dir": settings.add_dir,
     "/new": sessions.new,
     "/resume": sessions.resume,
     "/rename": sessions.rename,
@@ -37,4 +39,5 @@ COMMANDS: dict[str, Callable[[Stage, str], Awaitable[None]]] = {
 }
 ALIASES = {"exit": "/quit", "/exit": "/quit", "/clear": "/new"}
 # The others wait for the turn to end.
-IMMEDIATE = ("/help", "/mode", "/effort", "/diff", "/rules", "/memory", "/rename", "/export", "/quit")
+IMMEDIATE = ("/help", "/mode", "/effort", "/until", "/diff", "/rules", "/memory", "/rename", "/export", "/quit")
+REWRITING = ("/model", "/compact", "/undo", "/rewind", "/redo")  # After these, the server's cache may not fit.

@@ -140,9 +140,9 @@ class FarWorkspace:
 
     async def read(self, reading: Reading, approved: str = "", heeded: Heeded = None) -> Result | Guarded:
         """The user's own skills are on this machine."""
-        if reading.name.startswith("/") and any(map(Path(reading.name).is_relative_to, self._tenancy.readable)):
-            if any(map(real(Path(reading.name)).is_relative_to, self._local_policy.readable)):
-                return await asyncio.to_thread(ProjectFiles(self._local_policy).read, reading, approved)
+        is_local = reading.name.startswith("/") and any(map(Path(reading.name).is_relative_to, self._tenancy.readable))
+        if is_local and any(map(real(Path(reading.name)).is_relative_to, self._local_policy.readable)):
+            return await asyncio.to_thread(ProjectFiles(self._local_policy).read, reading, approved)
         found: Result | Guarded = await self._call("read", {"reading": reading, "approved": approved, "heeded": heeded})
         return found
 
