@@ -15,11 +15,11 @@ CALL = '{"name": "bash", "arguments": {"command": "echo ran"}}'
 
 
 def command(text):
-    return f"\nKind: work\nPlan: Do it.\nRUN\n```bash\n{text}\n```"
+    return f"\nKind: work\nRUN\n```bash\n{text}\n```"
 
 
 def written(name, text):
-    return f"Plan: Write it.\nWRITE {name}\n```\n{text}\n```"
+    return f"WRITE {name}\n```\n{text}\n```"
 
 
 def choices(request):
@@ -44,7 +44,7 @@ async def test_only_a_small_model_is_guided_unless_the_user_says(make_agent, ser
 
 
 async def test_steps_are_ordinary_calls_and_the_answer_is_bare(small, server, project):
-    server.script(command("echo one > a"), written("b", "two"), "Plan: Tell.\nANSWER: Both made.")
+    server.script(command("echo one > a"), written("b", "two"), "ANSWER: Both made.")
     agent = await small()
 
     assert (await agent.send("make them")).text == "Both made."
@@ -100,7 +100,7 @@ async def test_a_step_that_it_repeats_is_taken_away(small, server):
 
 
 @pytest.mark.parametrize(
-    ("text", "told"), [("c = 3", "would lose these lines:\na = 1"), ("a = (\nb = 2", "now broken")]
+    ("text", "told"), [("c = 3", "keep these too:\na = 1"), ("c()\nd()", "keep these"), ("a = (\nb = 2", "now broken")]
 )
 async def test_a_bad_rewrite_is_pointed_out(small, server, project, text, told):
     write(project / "a.py", "a = 1\nb = 2\n")
@@ -135,7 +135,10 @@ async def test_with_a_parser_a_quoted_call_is_an_example(make_agent, server):
     assert server.count == 1
 
 
-PIECES = [*"RUN\n|WRITE |EDIT a\n|CALL x\n|ANSWER:|```|bash|\n|<tool_call>|{|[|a".split("|"), CALL]
+PIECES = [
+    *["RUN\n", "WRITE ", "EDIT a\n", "CALL x\n", "ANSWER:", "```", "bash", "\n", "<tool_call>", "{", "[", "a"],
+    CALL,
+]
 
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
@@ -151,3 +154,19 @@ async def test_a_local_model_that_keeps_writing_its_calls_as_text_becomes_guided
 
     assert ["grammar" in request.body for request in server.requests] == [False, False, True, True]
     assert (project / "a").exists()
+
+
+async def test_a_name_that_is_left_in_another_file_is_pointed_out(small, server, project):
+    write(project / "a.py", "old_name = 1\n")
+    write(project / "b.py", "from a import old_name\n")
+    server.script(written("a.py", "new_name = 1"))
+    await (await small()).send("change a.py")
+
+    assert "old_name is still in b.py" in server.last.texts("user")[-1]
+
+
+async def test_it_may_give_up_only_after_three_failures(small, server):
+    server.script(*(command(f"exit {code}") for code in (1, 2, 3)))
+    await (await small()).send("go")
+
+    assert ["answer" in choices(request) for request in server.requests[1:]] == [False, False, True]

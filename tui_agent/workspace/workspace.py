@@ -254,8 +254,9 @@ class Workspace:
             )
         except asyncio.CancelledError:
             raise Interrupted(draft.result) from None
-        changed = [proposal.label] * (draft.before != draft.after)
-        return glimpses.with_changes(draft.result, None, changed, self._policy) if edit.is_guided else draft.result
+        if not edit.is_guided:
+            return draft.result
+        return await asyncio.to_thread(glimpses.after_edit, draft, partial(self._files.names, GLANCE), self._policy)
 
     async def rehearse(
         self, edits: list[Edit], seen: dict[str, str], heeded: Heeded

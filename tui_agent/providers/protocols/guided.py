@@ -1,12 +1,16 @@
 """For a small model: every reply is one step in a fixed form, which llama.cpp holds to a grammar.
 
 Left to itself, such a model describes calls in place of making them, and answers without having looked. The form is
-plain text, because in JSON it cannot escape a quote or a backslash.
+plain text, because in JSON it cannot escape a quote or a backslash. A plan is kept short, or it makes up facts there.
+
+The grammar must admit the tokens that the model would choose, such as a fence with its newline, or it writes junk.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 from os.path import basename
 from typing import NamedTuple
 
@@ -31,21 +35,23 @@ GUIDE = """Begin your first reply to a message with its kind:
 Kind: greeting (hello, thanks, small talk)
 Kind: knowledge (it asks what something is or does, and an encyclopedia has the answer)
 Kind: work (it is about their files, code or computer)
-For work, reply with a short line "Plan: ...", then exactly one step. You are then sent its real result.
+For work, add "Plan: " and a few words, then exactly one step. You are then sent its real result.
 {forms}
 To finish:
 ANSWER: your answer
 Do the work yourself, and only what is asked. Keep commands short and simple, with relative paths.
-To search, use grep -rnF 'text' . and to count, grep -cF. Use sed only to rename a word in several files."""
-AFTER_A_RESULT = "The task: {task}\nIf that is done, ANSWER now. If not, take the next step."
+Search with grep -rn, reach subfolders with find, work on columns with awk -F, and record work with git.
+Use sed -i only to rename a word in several files."""
+AFTER_A_RESULT = "The task: {task}\nIf all of that is done, ANSWER now. If not, take the next step."
 TERMINALS = r"""
-plan ::= "Plan: " ("."? [^ .\n] | " "){1,160} "."? "\n"
+line ::= [^\n]{1,120} "\n"{1,2}
 answer ::= "ANSWER: " [^\x00]+
-path ::= [^ \n`"=]+
-block ::= "```" [a-z]* "\n" ("`"{0,2} [^`])+ "```"
+path ::= [^ \n`"=:<]+
+block ::= "```" [a-z]* "\n" ("`"{0,2} [^`])+ "```" "\n"{0,2}
 """
-EDITS_IN_PLACE = re.compile(r"\b(sed|perl) -\w*i|\b(echo|printf)\b.*>")
-LONG = 1000  # Characters. With nothing this long in view, it has no use for EDIT, which it often gets wrong.
+EDITS_IN_PLACE = re.compile(r"^(vim?|nano|emacs) |\b(sed|perl) -\w*i|\b(echo|printf)\b.*>")
+TRIES = 3  # Failures in a row, before it may give up.
+LONG = 1500  # Characters. With nothing this long in view, it has no use for EDIT, which it often gets wrong.
 BUILT_IN = (*SHELL_TOOLS, "read", "edit", "write", "job", "task", "remember", "code")
 FOLDER_LINE = re.compile(r"^Folder: .*\n", re.MULTILINE)  # It would write every path out in full, and wrongly.
 STEP = re.compile(r"^(?=RUN\b|WRITE |EDIT |CALL |ANSWER:|```(?:ba)?sh\n)", re.MULTILINE)
@@ -55,7 +61,7 @@ def as_steps(request: Request) -> Request:
     names = ["bash" if tool.name in SHELL_TOOLS else tool.name for tool in request.tools]
     forms = {name: form for name, form in FORMS.items() if name in names}
     forms |= {tool.name: _form_of(tool) for tool in request.tools if tool.name not in BUILT_IN}
-    uses = "\n".join(f"{form.use}:\n{re.sub(r'[{}]', '', form.shape)}" for form in forms.values())
+    uses = "\n".join(f"{form.use}:\n{_as_taught(form.shape)}" for form in forms.values())
     system = f"{FOLDER_LINE.sub('', request.system)}\n\n{GUIDE.format(forms=uses)}".strip()
     messages, turn = as_plain_turns(list(_with_reminders(request.messages)), _written), _this_turn(request.messages)
     root = "answer" if request.wants_words else _choices(forms, turn, request.messages)
@@ -66,11 +72,11 @@ def as_reply(reply: Reply, tools: list[ToolSpec]) -> Reply:
     """Text that is in no form at all is an answer."""
     if not (found := STEP.search(reply.text)):
         return with_written_calls(reply, tools, knows_tools=True)
-    plan, step = reply.text[: found.start()].strip(), reply.text[found.start() :]
+    heading, step = reply.text[: found.start()].strip(), reply.text[found.start() :]
     if step.startswith("ANSWER:"):
-        return replace(reply, text=step.removeprefix("ANSWER:").strip(), reasoning=plan, opaque=None)
+        return replace(reply, text=step.removeprefix("ANSWER:").strip(), reasoning=heading, opaque=None)
     call = _call_in("RUN\n" * step.startswith("```") + step, tools)
-    return replace(reply, text="", reasoning=plan, calls=(call,), opaque=None) if call else reply
+    return replace(reply, text="", reasoning=heading, calls=(call,), opaque=None) if call else reply
 
 
 class Unfolding:
@@ -95,27 +101,36 @@ def _form_of(tool: ToolSpec) -> Form:
 
 def _choices(forms: dict[str, Form], turn: list[Message], everything: list[Message]) -> str:
     """What it may do next. It does not take advice, so whatever has not worked is taken away."""
-
-    def steps(*without: str) -> str:
-        left = [form for name, form in forms.items() if name not in without] or list(forms.values())
-        return f"plan ({' | '.join(_grammar_of(form.shape) for form in left)})"
-
-    useless = () if any(map(_shows_a_long_text, everything)) else ("edit",)
+    shown = [file.path for file in turn[0].attachments] if isinstance(turn[0], User) else []
+    has_use_for_edit = any(map(_shows_a_long_text, everything))
+    steps = {name: _grammar_of(form.shape) for name, form in forms.items() if name != "edit" or has_use_for_edit}
     if not (outcomes := _outcomes(turn)):
-        files = turn[0].attachments if isinstance(turn[0], User) else ()
-        names_a_file = any(basename(file.path) in turn[0].text for file in files)
         talk = ' | "Kind: " ("greeting" | "knowledge") "\\n" answer'
-        return f'"Kind: work\\n" {steps(*useless)}{talk * (not names_a_file)}'
+        names_a_file = any(basename(path) in turn[0].text for path in shown)
+        return f'"Kind: work\\n" "Plan: " line ({" | ".join(steps.values()) or "answer"}){talk * (not names_a_file)}'
     call = outcomes[-1][0]
-    in_place = [result.status for call, result in outcomes if EDITS_IN_PLACE.search(call.subject)]
-    if call.subject.startswith("#!") or (EDITS_IN_PLACE.search(call.subject) and set(in_place) == {"failed"}):
-        return steps("bash", *useless)
-    return f"{steps(call.name, *useless) if _is_stuck(turn) else steps(*useless)} | plan answer"
+    in_place = {result.status for call, result in outcomes if EDITS_IN_PLACE.search(call.subject)}
+    must_write = call.subject.startswith("#!") or (EDITS_IN_PLACE.search(call.subject) and in_place == {"failed"})
+    if must_write and "write" in steps:
+        known = " | ".join(json.dumps(path, ensure_ascii=False) for path in shown if basename(path) in call.subject)
+        writing = " | ".join(step for name, step in steps.items() if name != "bash")
+        return writing.replace(" path ", f" ({known}) ") if known else writing
+    if _is_stuck(turn):  # With no file to mend, it would make one up.
+        steps = {name: step for name, step in steps.items() if name != call.name and (shown or name != "write")}
+    failures = len(list(takewhile(lambda outcome: outcome[1].status == "failed", reversed(outcomes))))
+    if steps and 0 < failures < TRIES:
+        return f'"Cause: " line ({" | ".join(steps.values())})'
+    return " | ".join([*steps.values(), "answer"])
+
+
+def _as_taught(shape: str) -> str:
+    """Shown the bare word, it would write to a file named path."""
+    return re.sub(r"[{}]", "", shape.replace("{path}", "<file name>"))
 
 
 def _grammar_of(shape: str) -> str:
     with_blocks = re.sub(r"```\w*\n\{\w+\}\n```", '" block "', shape)
-    return '"' + with_blocks.replace("{path}", '" path "').replace("\n", "\\n") + '"'
+    return '"' + with_blocks.replace('block "\n', 'block "').replace("{path}", '" path "').replace("\n", "\\n") + '"'
 
 
 def _shows_a_long_text(message: Message) -> bool:
@@ -139,11 +154,9 @@ def _call_in(step: str, tools: list[ToolSpec]) -> Call | None:
 
 
 def _written(reply: Reply) -> str:
-    heading = reply.reasoning
-    if not heading.startswith(("Kind: ", "Plan: ")):  # Another model's.
-        heading = f"Plan: {one_line(heading or reply.text * bool(reply.calls), 200) or 'Go on.'}"
+    heading = [reply.reasoning] * reply.reasoning.startswith(("Kind: ", "Cause: "))
     steps = list(map(_as_step, reply.calls)) or [f"ANSWER: {reply.text}"] * bool(reply.text.strip())
-    return "\n".join([heading, *steps]) * bool(steps)
+    return "\n".join([*heading, *steps]) * bool(steps)
 
 
 def _as_step(call: Call) -> str:
