@@ -3,8 +3,8 @@
 import asyncio
 import sys
 
-from tests.bench import editors, screens, speed, tokens
+from tests.bench import editors, screens, speed, tokens, wide
 
-for benchmark in (*speed.ALL, *screens.ALL, *tokens.ALL, *editors.ALL):
+for benchmark in (*speed.ALL, *screens.ALL, *tokens.ALL, *editors.ALL, *wide.ALL):
     if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
         asyncio.run(benchmark())

@@ -1,5 +1,6 @@
 """What the context costs, how well it is counted, and how well memories are recalled."""
 
+import contextlib
 import itertools
 import os
 import random
@@ -8,10 +9,12 @@ import tomllib
 from pathlib import Path
 from statistics import median
 
+import httpx
+
 from tests.bench.rig import CHECKOUT, report, scratch
 from tests.support.front_end import NO, Recorder
 from tests.support.long_task import LongTask
-from tests.support.server import Say, call, tool
+from tests.support.server import Say, call, run, tool
 from tests.support.system import write
 from tui_agent.agent.agent import Agent
 from tui_agent.base.events import ContextUsed, Requesting
@@ -105,6 +108,42 @@ async def recall():
         report("Recall among 10,000 memories", f"median {median(times):.1f} ms, worst {max(times):.1f} ms")
 
 
+async def rereading():
+    """The tokens that a real llama.cpp reads for each request of a session. Its replies are put aside for a script."""
+    if not (url := os.getenv("REAL_SERVER_URL")):
+        return
+
+    def answer(request):
+        body = request.body | {"stream": False, "stream_options": None, "max_tokens": 1}
+        timings = httpx.post(f"{url}/chat/completions", json=body, timeout=600).json()["timings"]
+        counts.append(f"{timings['prompt_n']} of {timings['prompt_n'] + timings['cache_n']}")
+        return server.replies.popleft()
+
+    @contextlib.asynccontextmanager
+    async def opened():
+        agent = await Agent.open(load_settings(url=server.url, mode="auto", session="long"), Recorder(()))
+        yield agent
+        await agent.close()
+
+    async def step(name, work, *replies):
+        server.script(*replies)
+        counts.clear()
+        await work
+        report(name, ", ".join(counts))
+
+    with scratch() as server:
+        counts, server.answer = [], answer
+        async with opened() as agent:
+            await step("First turn", agent.send("Count."), run("seq 40"), run("seq 41"), "Counted.")
+            await agent.set_mode("yolo")
+            await step("After a change of mode", agent.send("Again."), "Yes.")
+            await step("A sub-agent, and back", agent.send("Go."), call("task", prompt="Help."), "Yes.", "Done.")
+        async with opened() as agent:
+            await step("Resumed", agent.send("More."), "More.")
+            await step("The summary", agent.compact(), "We counted.")
+            await step("After it", agent.send("Next."), "Next.")
+
+
 async def meter():
     """The meter just before a request, against the count that the server then gives for it."""
     if not (url := os.getenv("REAL_SERVER_URL")):
@@ -125,4 +164,4 @@ async def meter():
     return None
 
 
-ALL = (compaction, code_mode, recall, meter)
+ALL = (compaction, code_mode, recall, rereading, meter)
