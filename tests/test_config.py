@@ -127,3 +127,9 @@ def test_naming_another_model_does_not_use_the_remembered_service():
     remembered.remember(Endpoint("https://hosted.example/v1", model="picked"))
 
     assert [load_settings(model=name).endpoint.host for name in ("picked", "local-one")] == ["hosted.example", ""]
+
+
+def test_the_config_may_have_capitals():
+    write_config('Endpoint = "work"\n[Endpoints.work]\nURL = "https://work.test/v1"', "Config.toml")
+
+    assert load_settings().endpoint.host == "work.test"

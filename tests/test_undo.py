@@ -21,7 +21,7 @@ from tui_agent.base.errors import AgentError
 from tui_agent.base.events import ContextUsed, Decision, Notice
 from tui_agent.base.messages import Call, Reply, User
 from tui_agent.base.storage import FOLDERS
-from tui_agent.workspace.undo import scanner, store
+from tui_agent.workspace.undo import birth, scanner, store, watch
 
 
 @pytest.mark.parametrize("with_git", [True, False])
@@ -546,3 +546,75 @@ async def test_undoing_the_only_turn_empties_the_meter(use, make_agent):
     await undo(agent)
 
     assert set(agent.user.saw(ContextUsed)[-1].parts) == {"instructions", "tools"}
+
+
+@pytest.fixture
+def small_limits(monkeypatch):
+    monkeypatch.setattr(scanner.Allowance.__init__, "__defaults__", (2, 1000))
+    monkeypatch.setattr(watch, "MOST_COPIED", 2)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mkdir raw; mv data/* raw/",
+        "mv data/1 .",
+        "mkdir img; mv ~/d/* img/",
+        "mv link/1 .",
+        "echo changed > link/1",
+        "echo changed > one",
+        "mv ~/d .; sleep 0.3",
+    ],
+)
+async def test_what_no_scan_covers_comes_back_if_it_is_named(use, make_agent, project, home, small_limits, command):
+    write(project / ".gitignore", "/data/")
+    for n in range(4):
+        write(project / f"data/{n}", f"data {n}")
+        write(home / f"d/{n}", f"far {n}")
+    (project / "link").symlink_to(home / "d")
+    (project / "one").symlink_to(home / "d/1")
+    before, agent = state_of(project, home / "d"), await make_agent()
+    await use(command, agent=agent)
+    await undo(agent)
+
+    assert state_of(project, home / "d") == before
+
+
+def knows_births(folder):
+    return birth.is_only_copy_from_before(write(folder / "probe", ""), time.time_ns() * 2)
+
+
+@pytest.mark.parametrize(
+    ("command", "left"),
+    [("find ~/d -type f -exec mv {} . ';'", ["old"]), ("cp -p ~/d/old copy; ln ~/d/old link", [])],
+)
+async def test_a_file_that_was_moved_in_from_who_knows_where_stays(use, make_agent, project, home, command, left):
+    if not knows_births(home):
+        pytest.skip("this disk does not say when a file was made")
+    write(home / "d/old", "the only copy")
+    await asyncio.sleep(0.05)
+    await use(command, agent=(agent := await make_agent()))
+    await undo(agent)
+
+    assert [path.name for path in project.iterdir()] == left
+
+
+async def test_a_large_file_that_was_moved_and_then_changed_is_moved_back(use, make_agent, project, home):
+    if not knows_births(home):
+        pytest.skip("this disk does not say when a file was made")
+    write(project / "big", bytes(11_000_000))
+    write(project / "other", bytes(11_000_001))
+    await asyncio.sleep(0.05)
+    await use("mv big moved; echo row >> moved; gzip -1 other", agent=(agent := await make_agent()))
+    await undo(agent)
+
+    assert sorted(path.name for path in project.iterdir()) == ["big", "other.gz"]
+    assert "other, the changes to big" in remarks(agent)
+
+
+async def test_a_loss_inside_a_folder_that_was_moved_in_is_named(use, make_agent, home):
+    write(home / "d/f", "x")
+    await use("mv ~/d .", "find . -name f -delete", agent=(agent := await make_agent()))
+    await undo(agent)
+
+    assert "Cannot be restored, as no copy was kept: d/" in remarks(agent)

@@ -65,7 +65,7 @@ async def test_a_skill_can_be_read_unasked_and_grants_nothing(use, make_agent):
 
 
 @pytest.mark.parametrize(
-    "content", ["no front matter", "---\nname: bad\n---\n", "---\ndescription: [x\n---\n", b"\xff\xfe"]
+    "content", ["no front matter", "---\nname: bad\n---\n", "---\nname: [x\ndescription: y\n---\n", b"\xff\xfe"]
 )
 async def test_a_malformed_skill_is_named_and_skipped(make_agent, project, content):
     path = write(project / ".agents/skills/bad/SKILL.md", content)
@@ -165,3 +165,18 @@ async def test_they_come_again_once_they_have_been_compacted_away(make_agent, se
     await use(tool("read", path="pkg/a.py"), agent=agent)
 
     assert server.last.raw.count(b"THE RULES") == 50
+
+
+@pytest.mark.parametrize("description", ["[WIP] does x", '"Quoted" then more'])
+async def test_a_skill_is_taken_as_it_was_meant(make_agent, project, description):
+    write(project / ".agents/skills/a/SKILL.md", f"---\nname: PDF Processing\ndescription: {description}\n---")
+
+    assert (await make_agent()).skills == {"pdf-processing": description}
+
+
+async def test_an_empty_agents_md_does_not_hide_claude_md(make_agent, server, project):
+    write(project / "AGENTS.md", "\n")
+    write(project / "CLAUDE.md", "THE RULES")
+    await (await make_agent()).send("go")
+
+    assert "THE RULES" in server.last.texts("system")[0]

@@ -185,3 +185,9 @@ async def test_a_redirect_takes_nothing_to_another_host(make_agent, server, api)
             await (await make_agent(api=api, key="secret", model="mock")).send("go")
         assert not other.requests
         assert not other.seen_headers
+
+
+async def test_a_call_that_gemini_could_not_parse_is_asked_for_again(make_agent, server):
+    server.script(sse({"choices": [{"delta": {}, "finish_reason": "function_call_filter: MALFORMED_FUNCTION_CALL"}]}))
+
+    assert (await (await make_agent()).send("go")).text == "done"

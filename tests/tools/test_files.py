@@ -264,3 +264,19 @@ async def test_read_asks_outside_the_project_and_for_secrets(use, make_agent, pr
     (result,) = await use(tool("read", path=path), agent=await make_agent(NO, mode="ask"))
 
     assert ("declined" in result) == asks == (result != "content")
+
+
+@pytest.mark.parametrize(
+    "change", [tool("edit", path="f", old="a\r\nb", new="a\nb"), tool("write", path="f", content="a\nb\n")]
+)
+async def test_a_change_of_only_line_ends_is_refused_with_a_way(use, project, change):
+    write(project / "f", b"a\r\nb\r\n")
+
+    assert "sed -i" in (await use(change))[0]
+
+
+async def test_a_digit_inside_a_character_of_gb18030_is_left_alone(use, project):
+    write(project / "f", before := 's="𠀀" n=2'.encode("gb18030"))
+    await use(tool("edit", path="f", old="2", new="33", all=True))
+
+    assert (project / "f").read_bytes() == before

@@ -40,6 +40,11 @@ def entry_named(folder: Path, name: str) -> Path | None:
     return next((folder / one for one in ([name] if name in names else names) if os.path.isfile(folder / one)), None)
 
 
+def instructions_in(folder: Path) -> Path | None:
+    found = (entry_named(folder, name) for name in ("AGENTS.md", "CLAUDE.md"))
+    return next((path for path in found if path and os.path.getsize(path) > len("\r\n")), None)
+
+
 def open_private(path: Path, flags: int) -> int:
     """Opens a file that only the user can read, creating it and its folder if need be."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

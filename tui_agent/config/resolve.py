@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tui_agent.base.errors import UsageError, reason
-from tui_agent.base.files import read_text
+from tui_agent.base.files import entry_named, read_text
 from tui_agent.base.settings import HOSTED, MODES, Endpoint, Settings
 from tui_agent.base.storage import FOLDERS
 from tui_agent.base.text import did_you_mean
@@ -46,7 +46,7 @@ def load_settings(**options: Any) -> Settings:
     except OSError as error:
         raise UsageError(f"Cannot open the project folder: {reason(error)}. Start in a folder that exists.") from None
     given = checked(given, CHECKS | ONLY_OPTIONS, lambda name: f"--{name.replace('_', '-')}")
-    variables, (file, named) = _read_variables(), _read_config(FOLDERS.user_config_path / "config.toml")
+    variables, (file, named) = _read_variables(), _read_config()
 
     general = {name: value for name, value in (file | variables | given).items() if name in GENERAL | ONLY_OPTIONS}
     general.pop("endpoint", None)
@@ -69,7 +69,7 @@ def as_left(settings: Settings, mode: str, choice: Values) -> Settings:
     """With the mode and the model that a session was left in. Options and variables still win."""
     if mode in MODES and mode != "yolo" and "mode" not in settings.options:
         settings = replace(settings, mode=mode)
-    variables, (file, named) = _read_variables(), _read_config(FOLDERS.user_config_path / "config.toml")
+    variables, (file, named) = _read_variables(), _read_config()
     stronger = variables | _expanded(settings.options, named)
     stored, usual = remembered.vouched_for(choice), settings.endpoint
     if not stored:
@@ -117,8 +117,9 @@ def _read_variables() -> Values:
     return checked(exported, CHECKS, VARIABLES.__getitem__)
 
 
-def _read_config(path: Path) -> tuple[Values, dict[str, Values]]:
-    if not path.exists():
+def _read_config() -> tuple[Values, dict[str, Values]]:
+    folder = FOLDERS.user_config_path
+    if not (path := entry_named(folder, "config.toml") or folder / "config.toml").exists():
         return {}, {}
     import tomllib
 
@@ -126,7 +127,7 @@ def _read_config(path: Path) -> tuple[Values, dict[str, Values]]:
         values = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}.") from None
-    tables = values.pop("endpoints", {})
+    tables = values.pop(next((name for name in values if name.lower() == "endpoints"), "endpoints"), {})
     if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
         raise UsageError(f"In {path}, write each endpoint as a table: [endpoints.NAME].")
     named = {}

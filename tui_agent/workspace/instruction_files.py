@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Notice
-from tui_agent.base.files import entry_named, read_text
+from tui_agent.base.files import entry_named, instructions_in, read_text
 from tui_agent.base.project import Document
 from tui_agent.base.text import well_formed
 from tui_agent.workspace.files.disk import open_regular, real
@@ -26,7 +26,7 @@ class InstructionFiles:
         """From the repository's root down to the project, so that the nearest has the last word."""
         project, included = self._policy.project, set[Path]()
         for folder in (*(one for one in reversed(project.parents) if one.is_relative_to(self._policy.top)), project):
-            if path := _instructions_in(folder):
+            if path := instructions_in(folder):
                 yield from self._expanded(path, included)
 
     def deeper(self, paths: Iterable[Path], known: Collection[str]) -> Iterator[Document]:
@@ -37,7 +37,7 @@ class InstructionFiles:
             if SKIPPED.isdisjoint(steps):
                 folders |= dict.fromkeys("/".join(steps[: depth + 1]) for depth in range(len(steps)))
         for folder in list(folders)[:MOST_FOLDERS]:
-            found = _instructions_in(project / folder)
+            found = instructions_in(project / folder)
             if found and (label := well_formed(self._policy.label(found))) not in known:
                 try:
                     texts = [one.text for one in self._expanded(found, set()) if isinstance(one, Document)]
@@ -78,7 +78,3 @@ class InstructionFiles:
             return "".join(one.text.strip() for one in found if isinstance(one, Document))
 
         return [Document(document.path, INCLUSION_OR_CODE.sub(text_for, document.text)), *notices]
-
-
-def _instructions_in(folder: Path) -> Path | None:
-    return entry_named(folder, "AGENTS.md") or entry_named(folder, "CLAUDE.md")

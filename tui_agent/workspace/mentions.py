@@ -13,6 +13,7 @@ WORD = re.compile(r"""(?:[^\s;&|<>()`"'\\]|\\.|"(?:[^"\\]|\\.)*"|'[^']*')+""", r
 QUOTING = re.compile(r"""\\(.)|["']""", re.DOTALL)
 VARIABLE = re.compile(r"\$\{?(\w+)\}?")
 BRACES = re.compile(r"\{([^{}]*(?:,|\.\.)[^{}]*)\}")
+WRITES = re.compile(r"\b(mv|cp|rm|tee|sed -\w*i)\b|>(?!&| ?/dev/null)")
 MAY_LEAVE_THE_FOLDER = re.compile(r"""(?<![\w.*/-])/(?!dev/null)|[~$]|\.\.|\bcd\b""")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from tui_agent.base.events import Emit, Notice
-from tui_agent.base.files import entry_named, read_text
+from tui_agent.base.files import entry_named, instructions_in, read_text
 from tui_agent.base.project import Document, Project
 from tui_agent.base.settings import Settings
 from tui_agent.base.storage import FOLDERS
@@ -54,8 +54,7 @@ def _system_prompt(settings: Settings, project: Project) -> str:
 
 def _sections(documents: Sequence[Document | Notice], emit: Emit) -> Iterator[str]:
     """The user's own first, so that the project's have the last word."""
-    folder = FOLDERS.user_config_path
-    users = entry_named(folder, "AGENTS.md") or entry_named(folder, "CLAUDE.md")
+    users = instructions_in(FOLDERS.user_config_path)
     for document in (*([Document(str(users), read_text(users))] if users else []), *documents):
         if isinstance(document, Notice):
             emit(document)

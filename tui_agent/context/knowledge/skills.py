@@ -17,9 +17,8 @@ FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 # Other fields are for other programs, and are often no YAML at all, as in `argument-hint: [file] [format]`.
 OUR_FIELDS = re.compile(r"^(?:name|description|disable-model-invocation) *:.*(?:\n(?![\w-]+ *:|#).*)*", re.M | re.I)
 # Published skills often have a colon or a # in an unquoted value, where YAML would fail or see a comment.
-UNQUOTED = re.compile(
-    r"""^(description):(?:\s*\n)?[ \t]+((?![|>"'\[{\s]).*(?:\n[ \t]+.*)*)""", re.MULTILINE | re.IGNORECASE
-)
+QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')\s*$"""
+UNQUOTED = re.compile(rf"^(description):(?:\s*\n)?[ \t]+((?![|>\s]|{QUOTED}).*(?:\n[ \t]+.*)*)", re.M | re.I)
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,8 @@ def _parse(document: Document, is_users: bool) -> Skill:
     name, description = fields.get("name") or path.parent.name, fields.get("description")
     if not isinstance(description, str) or not description.strip():
         raise UsageError(f"{path} has no description.")
-    if not isinstance(name, str) or not re.fullmatch(r"[\w-]{1,64}", name):
+    name = re.sub(r"[ .]+", "-", name.strip()) if isinstance(name, str) else ""
+    if not re.fullmatch(r"[\w-]{1,64}", name):
         raise UsageError(f"{path} needs a name of up to 64 letters, digits and hyphens.")
     is_offered = str(fields.get("disable-model-invocation")).lower() not in ("true", "yes", "on")
     return Skill(name.lower(), one_line(description, 1024), document.path, is_users, is_offered)

@@ -3,7 +3,7 @@
 import re
 
 from tui_agent.base.messages import Image, Json, Reply, Request, Result
-from tui_agent.providers.failures import ContextOverflow
+from tui_agent.providers.failures import ContextOverflow, ServerError
 from tui_agent.providers.framing import DONE
 from tui_agent.providers.protocols import reasoning_details
 from tui_agent.providers.protocols.think_tags import ThinkTags
@@ -130,6 +130,8 @@ class ChatDraft(Draft):
         finish = choice.get("finish_reason")
         if finish == "model_context_window_exceeded":  # GLM's only sign of an overflow.
             raise ContextOverflow("The model's context window is full. Start afresh.", "trim_context")
+        if "MALFORMED" in str(finish):  # Gemini's word for a call that it could not parse.
+            raise ServerError("The model made a malformed call.", transient=True)
         if finish != "error" and (finish or ("message" in choice and "delta" not in choice)):
             self._add_content("", is_last=True)
             self.ending = "cut" if finish in CUT_SHORT else self.ending or "complete"

@@ -22,7 +22,12 @@ from tui_agent.workspace.files.spelling import (
 
 Rewriter = Callable[[str, str], str]  # From the text that is replaced, and the usual line end there.
 
-
+STRAY = "[\udc80-\udcff]"
+INSIDE_A_CHARACTER = re.compile(rf"(?<={STRAY})(?=[@-~]|\d{STRAY}\d)|(?<={STRAY}\d{STRAY})\d|(?<={STRAY}\d){STRAY}\d")
+SAME_BYTES = (
+    "That would change nothing: the file tools keep a file's line ends and BOM. "
+    "Change those with a command, such as sed -i 's/\\r$//'."
+)
 MOST_PLACES = 10  # Whose lines are named.
 
 
@@ -38,7 +43,9 @@ def edit(data: bytes, old: str, new: str, everywhere: bool) -> Edited:
     if mended := is_amiss and indentation.mended(shown, old, new):
         old, new = mended
     where = _where(shown, old, new) + (", with the file's own indentation and trailing spaces" if mended else "")
-    return Edited(_replaced(text, old, new, everywhere), f"{where}.{_outdented(shown, old, new)}")
+    if (changed := _replaced(text, old, new, everywhere)) == data:
+        raise FileError(SAME_BYTES)
+    return Edited(changed, f"{where}.{_outdented(shown, old, new)}")
 
 
 def _replaced(text: str, old: str, new: str, everywhere: bool) -> bytes:
@@ -70,6 +77,8 @@ def rewrite(data: bytes, content: str) -> bytes:
     bom = BOM if text.startswith(BOM) or content.startswith(BOM) else ""
     text, content = text.removeprefix(BOM), content.removeprefix(BOM)
     rewritten = _rewriter(text, content, keeps_line_ends="\r\n" in content)(text, "\n")
+    if rewritten == text and as_shown(content) == content != text and not STRAY_BYTE.search(text):
+        raise FileError(SAME_BYTES)
     return (bom + rewritten).encode(errors="surrogateescape")
 
 
@@ -97,7 +106,7 @@ def _rewriter(whole: str, new: str, keeps_line_ends: bool = False) -> Rewriter:
 
 def _check_whole_characters(text: str, *edges: int) -> None:
     """In some encodings, what looks like a letter after a stray byte is the second half of a character."""
-    if any(at and re.fullmatch("[\udc80-\udcff][@-~]", text[at - 1 : at + 1]) for at in edges):
+    if any(INSIDE_A_CHARACTER.match(text, at) for at in edges):
         raise FileError(
             "The file is not UTF-8, and `old` may start or end inside a character, so it was left alone. "
             f"Quote whole words, {CONVERT}"

@@ -11,7 +11,7 @@ from tui_agent.base.errors import AgentError, reason
 from tui_agent.base.text import well_formed
 from tui_agent.workspace.files.diffs import heading, unified
 from tui_agent.workspace.undo.aside import Aside
-from tui_agent.workspace.undo.journal import FOREVER
+from tui_agent.workspace.undo.journal import FOREVER, Span
 from tui_agent.workspace.undo.net_changes import NetChange, folder_of, net_changes
 from tui_agent.workspace.undo.plan import Plan, Step
 from tui_agent.workspace.undo.record import recorded
@@ -63,7 +63,7 @@ class Archive:
             raise AgentError(f"The diff of {diff.name} is out of date. Open it again.")
         try:
             store = Store.for_project(self._stores, self._project)
-            plan = Plan([reversal(named[0], diff, hunk, store)], label, aside, FOREVER)
+            plan = Plan([reversal(named[0], diff, hunk, store)], label, aside, Span(0))
             if plan.lost or any(step.is_edited for step in plan.steps):
                 cause = "no copy was kept" if plan.lost else "it has changed since"
                 raise AgentError(f"Cannot revert {diff.name}: {cause}.")
@@ -94,9 +94,14 @@ class Archive:
 
     def _plan(self, checkpoints: Sequence[Checkpoint], backwards: bool, aside: Aside) -> Plan:
         changes = net_changes(checkpoints, self._project, self._stores)
-        ended_at = max((end for one in checkpoints for _, end in one.spans), default=FOREVER) if backwards else FOREVER
+        times = [time for one in checkpoints for span in one.spans for time in span] * backwards
         wanted = [change.reversed() for change in changes] if backwards else changes
-        return Plan(wanted, _labeller(self._folder(checkpoints)), aside, ended_at)
+        return Plan(
+            wanted,
+            _labeller(self._folder(checkpoints)),
+            aside,
+            Span(min(times, default=0), max(times, default=FOREVER)),
+        )
 
 
 def _labeller(folder: Path) -> Callable[[Path], str]:

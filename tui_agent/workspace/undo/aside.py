@@ -37,10 +37,10 @@ class Aside:
             self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
             prefix = f"{time.strftime('%Y%m%d-%H%M%S')}-{self._project.name}-"
             self.folder = Path(tempfile.mkdtemp(prefix=prefix, dir=self._root))
-        place = self.folder
-        for part in _inside(name).parts:  # A file and a folder may both have had a name.
+        place, parts = self.folder, _inside(name).parts
+        for depth, part in enumerate(parts, 1):  # A file and a folder may both have had a name.
             place.mkdir(exist_ok=True)
-            place, is_last = place / part, part == _inside(name).parts[-1]
+            place, is_last = place / part, depth == len(parts)
             while os.path.lexists(place) and (is_last or place.is_symlink() or not place.is_dir()):
                 place = place.with_name(f"{place.name}~")
         return place

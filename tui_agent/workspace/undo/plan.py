@@ -1,6 +1,7 @@
 """Turns changes into the steps that would make them, given the files as they are now. Every call here blocks."""
 
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,13 +14,15 @@ from tui_agent.workspace.files.disk import as_on_disk, open_regular
 from tui_agent.workspace.files.listing import CACHES
 from tui_agent.workspace.git import object_id
 from tui_agent.workspace.undo.aside import Aside
+from tui_agent.workspace.undo.birth import is_only_copy_from_before
 from tui_agent.workspace.undo.journal import FOREVER, Span
 from tui_agent.workspace.undo.net_changes import NetChange, folder_of
 from tui_agent.workspace.undo.scanner import LARGEST_FILE
 from tui_agent.workspace.undo.version import LISTED, UNKEPT, Version, decoded
 
 NOTES = {"agent": "", "command": "*", "unknown": "may be someone else's doing"}
-EDITED = "changed since"
+EDITED, MOVED_IN, LAST_TRACE = "changed since", "moved here, and from where is not known", "may hold what has no copy"
+ARCHIVE = re.compile(r"\.(t?[gx]z|bz2|zst|zip|7z|tar|gpg|age)$")
 NAMES_SHOWN = 20
 
 
@@ -29,6 +32,7 @@ class Step:
     now: Version | None
     is_edited: bool = False  # What is there is not what the turn left.
     source: Path | None = None  # Where what is wanted is now, if it was moved or put aside.
+    doubt: str = ""  # Why what is there may be all that the user has of something.
     is_carried: bool = False  # It is another step's source, and nothing takes its place.
 
     @property
@@ -43,8 +47,8 @@ class Step:
 
 
 class Plan:
-    def __init__(self, changes: list[NetChange], label: Callable[[Path], str], aside: Aside, ended_at: int) -> None:
-        self._label, self._ended_at = label, ended_at
+    def __init__(self, changes: list[NetChange], label: Callable[[Path], str], aside: Aside, turns: Span) -> None:
+        self._label, self._turns = label, turns
         self._lacking = _lacking(changes)
         steps = [Step(change, version_at(change.path)) for change in changes]
         self._doomed = {step.change.path for step in steps if step.change.old}
@@ -52,11 +56,13 @@ class Plan:
             step.is_edited = self._is_edited(step)
         self.steps = [step for step in steps if not _is_as_wanted(step)]
         self._find_moves(aside)
+        self._sources = {step.source for step in self.steps}
         self.lost = [step for step in self.steps if not self._can_be_had(step)]
         self.steps = [step for step in self.steps if self._can_be_had(step)]
         for step in self.steps:
             if not step.is_carried and not step.is_only_a_mode and self._has_changed_inside(step):
                 step.is_edited = True
+        self._find_doubts()
 
     def choices(self) -> dict[Choice, Step]:
         """A folder is listed only if nothing inside it is."""
@@ -70,7 +76,10 @@ class Plan:
         if any(choice.note == NOTES["command"] for choice in self.choices()):
             yield "* Changed while a command ran, so it could also be your own doing."
         lost = [self._name(step.change.path, step.change.new) for step in self.lost]
-        planned = {step.change.path for step in (*self.steps, *self.lost)}
+        altered = (one for one in self.steps if one.source and not _has_content(one.source, one.change.new))
+        lost += [f"the changes to {self._name(one.change.path, None)}" for one in altered]
+        planned = {one.change.path for one in (*self.steps, *self.lost)} - self._sources
+        partly = {folder for path in planned for folder in path.parents}
         for checkpoint in checkpoints:
             folder, spans = (
                 folder_of(checkpoint, project) if checkpoint.unlisted else project,
@@ -78,8 +87,8 @@ class Plan:
             )
             for path in (folder / decoded(name) for name in checkpoint.unlisted):
                 is_told = path in planned or (checkpoint.lasting and path == folder / ".git")
-                if not is_told and _changed_during(path, spans):
-                    lost.append(f"{self._name(path, None)}/")
+                if not is_told and _changed_during(path, spans, path in self._sources):
+                    lost.append(f"{'any other change in ' * (path in partly)}{self._name(path, None)}/")
         if lost := list(dict.fromkeys(lost)):
             more = f" and {len(lost) - NAMES_SHOWN:,} more" if len(lost) > NAMES_SHOWN else ""
             yield f"Cannot be restored, as no copy was kept: {', '.join(lost[:NAMES_SHOWN])}{more}"
@@ -96,8 +105,8 @@ class Plan:
             label = f"chmod   {name} to {stat.S_IMODE(change.new.mode):o}"
         else:
             label = f"{'delete' if not change.new else 'change' if step.now else 'create'}  {name}"
-        note = EDITED if step.is_edited else NOTES[change.author]
-        return Choice(label, note, not step.is_edited and change.author != "unknown")
+        doubt = EDITED if step.is_edited else step.doubt
+        return Choice(label, doubt or NOTES[change.author], not doubt and change.author != "unknown")
 
     def _name(self, path: Path, version: Version | None) -> str:
         return one_line(well_formed(self._label(path)), 300) + ("/" if version and version.is_folder else "")
@@ -118,7 +127,7 @@ class Plan:
             old
             and old.is_folder
             and not old.is_kept
-            and _changed_during(step.change.path, [Span(self._ended_at + 1, FOREVER)])
+            and _changed_during(step.change.path, [Span(self._turns.end + 1, FOREVER)])
         )
 
     def _find_moves(self, aside: Aside) -> None:
@@ -139,7 +148,9 @@ class Plan:
             if not (wanted := step.change.new) or wanted.content == LISTED or step.is_only_a_mode:
                 continue
             candidates = (*leaving.get(wanted.inode, ()), *leaving.get(wanted.modified_at, ())[:50])
-            source = next((one for one in candidates if one.change.path not in taken and _is_moved(one, step)), None)
+            source = next(
+                (one for one in candidates if one.change.path not in taken and self._is_moved(one, step)), None
+            )
             if source:
                 taken.add(source.change.path)
                 step.source, source.is_carried = source.change.path, not source.change.new
@@ -148,6 +159,29 @@ class Plan:
                 step.source = next(
                     (path for path in earlier if (one := version_at(path)) and one.has_content_of(wanted)), None
                 )
+
+    def _is_moved(self, source: Step, target: Step) -> bool:
+        here, wanted = source.change.old, target.change.new
+        if not here or not wanted:
+            return False
+        path, is_same_inode = source.change.path, here.inode == wanted.inode
+        if not here.has_content_of(wanted):  # With no copy to be had, the file as it now is must do.
+            return is_same_inode and not wanted.is_kept and is_only_copy_from_before(path, self._turns.start)
+        is_namesake, is_as_old = path.name == target.change.path.name, here.modified_at == wanted.modified_at
+        return is_namesake + is_as_old + is_same_inode >= 2 if here.is_folder else is_as_old
+
+    def _find_doubts(self) -> None:
+        """The turn cannot have made a file that is older than it."""
+        restored = {one.change.new.inode for one in self.steps if one.change.new}
+        for step in (one for one in self.steps if self._turns.start and one.change.path not in self._sources):
+            path, old = step.change.path, step.change.old
+            if not old or old.content == LISTED or step.is_only_a_mode or old.inode in restored:
+                continue
+            inside = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+            if any(is_only_copy_from_before(one, self._turns.start) for one in (inside if old.is_folder else [path])):
+                step.doubt = MOVED_IN
+            elif self.lost and not step.change.new and ARCHIVE.search(path.name):
+                step.doubt = LAST_TRACE
 
     def _can_be_had(self, step: Step) -> bool:
         wanted = step.change.new
@@ -182,12 +216,14 @@ def _is_as_wanted(step: Step) -> bool:
     return step.is_only_a_mode and has_its_mode
 
 
-def _is_moved(source: Step, target: Step) -> bool:
-    here, wanted = source.change.old, target.change.new
-    if not here or not wanted or not here.has_content_of(wanted):
-        return False
-    is_namesake, is_as_old = source.change.path.name == target.change.path.name, here.modified_at == wanted.modified_at
-    return is_namesake + is_as_old + (here.inode == wanted.inode) >= 2 if here.is_folder else is_as_old
+def _has_content(path: Path, wanted: Version | None) -> bool:
+    """Only what has no copy can be moved back without it."""
+    return (
+        not wanted
+        or wanted.is_kept
+        or wanted.is_folder
+        or bool((now := version_at(path)) and now.has_content_of(wanted))
+    )
 
 
 def _lacking(changes: list[NetChange]) -> set[str]:
@@ -202,11 +238,12 @@ def _lacking(changes: list[NetChange]) -> set[str]:
     return {one for store, group in groupby(wanted, lambda one: one[0]) for one in store.lacking(c for _, c in group)}
 
 
-def _changed_during(top: Path, spans: list[Span]) -> bool:
+def _changed_during(top: Path, spans: list[Span], was_moved: bool = False) -> bool:
     """Whether anything in a folder did, apart from caches and the index, which `git status` rewrites."""
 
     def is_changed(path: str) -> bool:
-        return os.path.lexists(path) and any(span.holds(os.lstat(path).st_ctime_ns) for span in spans)
+        clock = "st_mtime_ns" if was_moved else "st_ctime_ns"  # A move to another disk renews the second.
+        return os.path.lexists(path) and any(span.holds(getattr(os.lstat(path), clock)) for span in spans)
 
     for folder, folders, files in os.walk(top):
         caches = [name for name in folders if name in CACHES or name == ".cache"]

@@ -52,7 +52,8 @@ class Tracker:
         await self.ready()
         if not self._ration.wait:  # So that what the user has just saved is not taken for the command's work.
             await self._in_thread(Watch.look)
-        if may_leave_project and mentions.MAY_LEAVE_THE_FOLDER.search(command, 0, mentions.LONGEST):
+        signs = (mentions.WRITES, *[mentions.MAY_LEAVE_THE_FOLDER] * may_leave_project)
+        if any(sign.search(command, 0, mentions.LONGEST) for sign in signs):
             await self._in_thread(lambda watch: watch.follow_what_is_named(command))
         return self._open_span(command, is_job=False)
 

@@ -5,10 +5,8 @@ import stat
 from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
-LISTED, UNKEPT = (
-    "-",
-    "?",
-)  # In place of an object id: a folder whose entries have versions too, and whatever has no copy.
+# In place of an object id: a folder whose entries have versions too, and whatever has no copy.
+LISTED, UNKEPT = "-", "?"
 
 
 class Version(NamedTuple):

@@ -2,13 +2,14 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import astuple
 from pathlib import Path
 
 from tui_agent.base.changes import Author, Change, Checkpoint
 from tui_agent.workspace import mentions
 from tui_agent.workspace.files.disk import real
+from tui_agent.workspace.files.listing import SKIPPED
 from tui_agent.workspace.policy import Policy
 from tui_agent.workspace.undo import journal as journals
 from tui_agent.workspace.undo.authorship import Authorship
@@ -19,7 +20,7 @@ from tui_agent.workspace.undo.scanner import Roots, Scanner
 from tui_agent.workspace.undo.store import Store
 from tui_agent.workspace.undo.version import LISTED, Version, as_text, encoded, is_same
 
-MOST_NAMED = 200  # Paths outside the project that are followed for one command.
+MOST_NAMED, MOST_COPIED = 2000, 200  # Of the paths that one command names, and no scan covers.
 LEAST_SURE_FIRST: tuple[Author, ...] = ("unknown", "command", "agent")
 
 
@@ -33,9 +34,7 @@ class Watch:
         self._scan = Scan.load(self._scan_file) or Scan.load(store.folder / "last.scan") or Scan({}, {})
         self._git = GitWatch(project)
         self._singles: dict[str, Version | None] = {}  # Files that are followed one by one, as they were last seen.
-        self._new_places: list[
-            str
-        ] = []  # Outside the project: a folder that appears there is the turn's, and is scanned.
+        self._new_places: list[str] = []  # Outside the project. A folder that appears there is the turn's.
         self._changes: dict[str, Change] = {}
         self._looked_at = 0
         self.spans: list[Span] = []
@@ -80,16 +79,16 @@ class Watch:
 
     def follow_what_is_named(self, command: str) -> None:
         """Before a command runs. No scan covers the rest of the disk, but this tells where a moved file came from."""
-        named = mentions.paths_in(command, self._project, self._environment)
-        paths = dict.fromkeys(
-            real(path.parent) / path.name if path.name != ".." else real(path) for path in named[:2000]
-        )
+        named = mentions.paths_in(command, self._project, self._environment)[:MOST_NAMED]
+        paths = dict.fromkeys(real(path.parent) / path.name if path.name != ".." else real(path) for path in named)
+        paths |= dict.fromkeys(real(path) for path in paths if os.path.islink(path))
         folders = [path for path in paths if not self._is_scanned(path) and os.path.isdir(path)]
         arrivals = [real(folder) / path.name for folder in folders[-3:] for path in paths if os.path.lexists(path)]
-        outside = [
+        outside = (
             path for path in (*paths, *arrivals) if not self._is_scanned(path) and self._is_worth_following(path)
-        ]
-        self._follow(names := list(dict.fromkeys(str(_first_missing(path)) for path in outside[:MOST_NAMED])))
+        )
+        names = list(dict.fromkeys(str(_first_missing(path)) for path in outside))
+        self._follow(names + list(self._in_unlisted_folders(paths)))
         for name in (name for name in names if not self._singles[name]):
             self._new_places.append(name)
             self._scan.listings.setdefault(name, EMPTY)
@@ -138,6 +137,11 @@ class Watch:
     def _is_scanned(self, path: Path) -> bool:
         return any(path.is_relative_to(self._project / root) for root in self._roots)
 
+    def _in_unlisted_folders(self, paths: Iterable[Path]) -> Iterator[str]:
+        for path in (one for one in paths if self._project in one.parents and os.path.isfile(one)):
+            if not self._scan.covers(name := self._policy.label(path)) and SKIPPED.isdisjoint(Path(name).parts):
+                yield name
+
     def _is_worth_following(self, path: Path) -> bool:
         is_ours = any(map(path.is_relative_to, self._policy.private))
         is_system = str(path).startswith(("/dev/", "/proc/", "/sys/")) and not path.is_relative_to("/dev/shm")
@@ -154,15 +158,13 @@ class Watch:
 
     def _follow(self, names: list[str], is_for_write: bool = False) -> None:
         """Whatever has happened to them since the last look is settled first."""
-        for name in names:
-            if name not in self._singles:
-                is_scanned = self._scan.covers(name)
-                version = (
-                    self._scan.versions_in(os.path.dirname(name)).get(name)
-                    if is_scanned
-                    else self._now(name, None, is_for_write)
-                )
-                self._set_single(name, version)
+        for place, name in enumerate(name for name in names if name not in self._singles):
+            if self._scan.covers(name):
+                self._set_single(name, self._scan.versions_in(os.path.dirname(name)).get(name))
+            elif place < MOST_COPIED:
+                self._set_single(name, self._now(name, None, is_for_write))
+            else:
+                self._set_single(name, self.scanner.version_of(name, may_copy=False))
         self._take(list(self._look_at_singles(names)))
 
     def _look_at_singles(self, names: list[str]) -> Iterator[tuple[str, Version | None, Version | None]]:
@@ -175,7 +177,8 @@ class Watch:
 
     def _now(self, name: str, known: Version | None, must_copy: bool) -> Version | None:
         """A secret outside the project is not copied merely because a command names it."""
-        may_copy = must_copy or not os.path.isabs(name) or not self._policy.is_secret(Path(name))
+        is_open = not os.path.isabs(name) or not self._policy.is_secret(Path(name))
+        may_copy = must_copy or (is_open and (not known or known.is_kept or self._scan.covers(name)))
         version = self.scanner.version_of(name, known, may_copy)
         is_listed = (
             version
