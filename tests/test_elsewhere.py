@@ -8,6 +8,7 @@ import signal
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -105,7 +106,8 @@ async def test_esc_stops_the_command_there_and_keeps_its_output(far, server, the
     assert "started" in agent.messages[-1].text
 
 
-async def test_a_drop_ends_the_commands_keeps_the_session_and_reconnects(far, server, there):
+@pytest.mark.parametrize("is_killed", [True, False])
+async def test_a_drop_ends_the_commands_keeps_the_session_and_reconnects(far, server, there, is_killed):
     server.script(
         run("sleep 100 & echo $! >> pids"), run("touch before; echo $$ >> pids; sleep 100"), run("touch after"), "done"
     )
@@ -113,7 +115,11 @@ async def test_a_drop_ends_the_commands_keeps_the_session_and_reconnects(far, se
     turn = asyncio.create_task(agent.answer("go"))
     pids = await pids_in(there / "pids", 2)
     await until(lambda: any(event.run.number == 2 for event in agent.user.saw(CommandChanged)))
-    os.killpg(os.getpgid(int((there.parent / "pid").read_text())), signal.SIGKILL)
+    hop = psutil.Process(int((there.parent / "pid").read_text()))
+    if is_killed:
+        os.killpg(os.getpgid(hop.pid), signal.SIGKILL)
+    else:  # The other side sees its input end, and closes in good order.
+        next(child for child in hop.children() if child.name() == "tee").kill()
 
     assert await turn == "done"
     assert "outcome is unknown" in server.results[1] and "succeeded" in server.results[2]

@@ -142,3 +142,29 @@ async def test_the_title_follows_the_work_and_an_absent_user_is_told(server):
         <= terminal.raw.rfind(b"]2;")
         < terminal.raw.rfind(b"[23;2t")
     )
+
+
+LISTENS = f"{sys.executable} -c 'import socket, time; s = socket.create_server((\"127.0.0.1\", 0)); time.sleep(%d)'"
+
+
+async def test_the_check_runs_though_a_server_is_left(start, server):
+    server.script(call("bash", command=LISTENS % 100, timeout=0.5))
+    async with start() as screen:
+        await screen.turn("/until 'test -d .'")
+        await screen.send("go")
+
+        await screen.shows("test -d . has passed")
+
+
+async def test_a_job_that_listens_still_wakes_the_turn(start, server):
+    server.script(call("bash", command=LISTENS % 5, timeout=0.5), "I will wait.", "It has ended.")
+    async with start() as screen:
+        await screen.send("go")
+
+        await screen.shows("It has ended.")
+
+
+def test_a_check_that_plan_mode_could_never_meet_is_refused(cli):
+    done = cli("-p", "go", "--mode", "plan", "--until", "false")
+
+    assert (done.returncode, "plan mode" in done.stderr) == (2, True)

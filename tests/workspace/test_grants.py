@@ -181,3 +181,26 @@ async def test_in_ask_the_rest_of_the_repository_is_read_unasked(use, make_agent
     (project / "sub").mkdir()
 
     assert await use(tool("read", path="../a"), agent=await make_agent(mode="ask", project=project / "sub")) == ["1\n"]
+
+
+async def test_an_upstream_is_kept_and_a_push_is_foreseen(use, confined, repository, project):
+    shell("git init -q --bare far; git remote add origin far")
+    agent = await confined(Decision(True, rule="write:.git"))
+    results = await use(
+        "timeout 20 git push -qu origin main", "bash -c 'git switch -qc b --track origin/main'", agent=agent
+    )
+
+    assert results == ["Command succeeded (exit code 0), no output."] * 2
+    assert shell("git rev-parse --abbrev-ref main@{u} b@{u}") == "origin/main\norigin/main"
+
+
+async def test_an_upstream_on_an_unknown_remote_is_not(use, confined, repository):
+    settings = (repository / "config").read_bytes()
+    plant = "git config branch.main.remote planted; git config branch.main.merge refs/heads/main"
+    await use(plant, agent=await confined(allow=["write:.git"]))
+
+    assert (repository / "config").read_bytes() == settings
+
+
+async def test_a_new_worktree_is_refused_by_name(use, confined, repository):
+    assert "needs `unsandboxed`" in (await use("git worktree add w", agent=await confined(allow=["write:.git"])))[0]

@@ -23,7 +23,7 @@ from tui_agent.base.pacing import uninterrupted
 from tui_agent.base.project import NamedFile, Project
 from tui_agent.base.settings import Endpoint, Settings
 from tui_agent.base.terminal import Picture, Size
-from tui_agent.base.text import count
+from tui_agent.base.text import count, unquoted
 from tui_agent.config.resolve import options_that_beat_variables
 from tui_agent.context import items
 from tui_agent.context.knowledge.attachments import named_in
@@ -57,6 +57,8 @@ class Agent:
             parts = await assemble(
                 settings, front_end, await Place.for_session(settings, front_end, place), cleanup, prepare
             )
+            if settings.is_one_shot and settings.until and parts.settings.mode == "plan":
+                raise UsageError("--until cannot be met in plan mode, where nothing changes. Leave out one of them.")
             await parts.workspace.withhold(parts.link.endpoint.key)
             await parts.gate.set_mode(parts.settings.mode)
             return Agent(parts, front_end, cleanup.pop_all())
@@ -125,6 +127,10 @@ class Agent:
         return self._work.is_busy
 
     @property
+    def awaits_a_job(self) -> bool:
+        return bool(self._parts.caller.awaited)
+
+    @property
     def is_unfinished(self) -> bool:
         """Whether the last turn stopped short of an answer."""
         said = (one for one in reversed(self.messages) if not isinstance(one, User) or one.is_typed)
@@ -143,7 +149,7 @@ class Agent:
         """Returns the last reply, or None at `max_iter`. With no text, it picks up a turn that stopped short."""
 
         async def turn() -> Reply | None:
-            self._turns.inbox.waits_for_jobs = waits_for_jobs
+            self._turns.inbox.waits_for_jobs = waits_for_jobs or bool(self._turns.inbox.until.command)
             return await self._turns.take(await self._model(), text, piped, attached)
 
         return await self._work.run(turn)
@@ -214,7 +220,7 @@ class Agent:
         if not name:
             raise UsageError("Name the folder to add, as in /add-dir ../library.")
         parts = self._parts
-        parts.rules.add(rule := await parts.workspace.rule_for_folder(name), "session")
+        parts.rules.add(rule := await parts.workspace.rule_for_folder(unquoted(name)), "session")
         await parts.workspace.grant(parts.rules.grants())
         news = f"{rule.partition(':')[2]} now counts as part of the project."
         if self.messages:
@@ -223,7 +229,7 @@ class Agent:
 
     def go_on_until(self, command: str) -> str:
         """It must succeed before a turn ends. Returns a sentence that says how things now stand."""
-        self._turns.inbox.until.command = command
+        self._turns.inbox.until.command = command = unquoted(command)
         return f"Each turn now goes on until this succeeds: {command}" if command else "A turn now ends with no check."
 
     async def connect(self, endpoint: Endpoint | None = None) -> str:
@@ -377,7 +383,9 @@ class Agent:
             if not (await self._front_end.ask(Approval("Go on?", question))).approved:
                 raise OutOfRounds("Stopped at --max-iter.", "go_on")
             reply = await self.send(None, waits_for_jobs=False)
-        if self._parts.caller.awaited and (not self._alarm or self._alarm.done()):
+        if self._alarm:
+            self._alarm.cancel()
+        if self.awaits_a_job:
             self._alarm = asyncio.create_task(self._wake_for_job())
 
     async def _wake_for_job(self) -> None:
@@ -386,7 +394,7 @@ class Agent:
                 await self._converse("")
 
         inbox = self._turns.inbox
-        await inbox.wait_for_jobs()
+        await inbox.wait_for_jobs(gives_up_on_servers=False)
         if inbox.has_awaited_report:
             self.submit("", wake)
 

@@ -1,6 +1,8 @@
 """Makes outside text safe to store, send and show."""
 
+import contextlib
 import re
+import shlex
 from collections.abc import Collection
 
 # A terminal escape sequence: CSI, a string (OSC, DCS, APC), or a short one such as ESC ( B.
@@ -50,6 +52,14 @@ def _spell(match: re.Match[str]) -> str:
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(text[: limit * 4].split())
     return visible(line if len(line) <= limit else line[: limit - 1] + "…")
+
+
+def unquoted(text: str) -> str:
+    """If a shell would take it for one word, that word."""
+    with contextlib.suppress(ValueError):
+        if len(words := shlex.split(text)) == 1:
+            return words[0]
+    return text
 
 
 def fenced(text: str, language: str = "") -> str:

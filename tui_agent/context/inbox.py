@@ -45,12 +45,12 @@ class Inbox:
     def has_awaited_report(self) -> bool:
         return any(one.run and one.run.number in self._awaited and not one.run.stop_reason for one in self._reports)
 
-    async def wait_for_jobs(self) -> None:
-        """Until one that the model waits for has ended. If only servers are left, they are no longer awaited."""
+    async def wait_for_jobs(self, gives_up_on_servers: bool = True) -> None:
+        """Until one that the model waits for has ended. Those that it gives up on are no longer awaited."""
         while self._awaited and not self.has_awaited_report:
             self._awaited.difference_update(one.run.number for one in self._reports if one.run)
             numbers = sorted(self._awaited)
-            await self._workspace.wait_for_one_of(numbers)
+            await self._workspace.wait_for_one_of(numbers, gives_up_on_servers)
             if not any(one.run and one.run.number in numbers for one in self._reports):
                 self._awaited.difference_update(numbers)
 

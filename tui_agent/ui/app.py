@@ -110,7 +110,7 @@ class AgentApp(App[AgentError | None]):
         self.prompt: Prompt = Prompt(
             self.completions, attachments, self._standing.awaits_secret, controller.withdraw, self._send
         )
-        self._beacon = Beacon(self, lambda: controller.agent.title if controller.is_loaded else "")
+        self._beacon = Beacon(self, lambda: controller.agent if controller.is_loaded else None)
         self.queue = Queue()
         self.status = StatusLine(self._standing, on_tick=self._tick)
         self._dock = Vertical(self.queue, attachments, self.completions, self.prompt, self.status, KeyBar(), id="dock")

@@ -3,23 +3,35 @@
 import os
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.app import App
 
-from tui_agent.base.events import BusyChanged, Event, TurnEnded, TurnStarted
+from tui_agent.base.events import (
+    BusyChanged,
+    CommandChanged,
+    CommandPrinted,
+    CommandWaiting,
+    Event,
+    TurnEnded,
+    TurnStarted,
+)
 from tui_agent.base.text import one_line
 from tui_agent.ui.keyboard.terminal import TerminalDriver
 
+if TYPE_CHECKING:
+    from tui_agent.agent.agent import Agent
+
 LONG_TURN = 10  # Seconds, after which the end of a turn is worth a notification.
-WORKING, WAITING, DONE, STOPPED = "● Working", "? Waiting", "✓ Done", "✗ Stopped"
+WORKING, JOB, WAITING, DONE, STOPPED = "● Working", "● Job running", "? Waiting", "✓ Done", "✗ Stopped"
 
 
 class Beacon:
-    def __init__(self, app: App[Any], task: Callable[[], str]) -> None:
-        self._app, self._task = app, task
+    def __init__(self, app: App[Any], agent: Callable[[], "Agent | None"]) -> None:
+        self._app, self._agent = app, agent
         self._state = self._outcome = ""
         self._busy_since: float | None = None
+        self._password_given: Callable[[], None] | None = None
 
     def follow(self, event: Event) -> None:
         match event:
@@ -28,7 +40,13 @@ class Beacon:
             case TurnStarted():
                 self._state = WORKING
             case TurnEnded(reason):
-                self._outcome = DONE if reason == "answered" else STOPPED
+                is_over = not (agent := self._agent()) or not agent.awaits_a_job
+                self._outcome = STOPPED if reason != "answered" else DONE if is_over else JOB
+            case CommandWaiting(is_secret=True) if not self._password_given:
+                self._password_given = self.ask("A command wants a password")
+            case CommandPrinted() | CommandChanged() if self._password_given:
+                self._password_given()
+                self._password_given = None
             case BusyChanged(False):
                 since, self._busy_since = self._busy_since, None
                 self._state = self._outcome
@@ -53,6 +71,9 @@ class Beacon:
     def show(self) -> None:
         if isinstance(driver := self._app._driver, TerminalDriver):
             driver.set_title(" · ".join(filter(None, (self._state, one_line(self._task(), 60) or "tui-agent"))))
+
+    def _task(self) -> str:
+        return agent.title if (agent := self._agent()) else ""
 
     def _call_user(self, state: str, text: str) -> None:
         if not self._app.app_focus:

@@ -101,18 +101,20 @@ class Shell:
             raise AgentError("It waits for a password, which only the user can type. Tell them, or stop it.")
         return job
 
-    async def wait_for_one_of(self, numbers: list[int]) -> None:
-        """Until one has ended and been reported. Servers never end, so it gives up once only those are left."""
+    async def wait_for_one_of(self, numbers: list[int], gives_up_on_servers: bool) -> None:
+        """Until one has ended and been reported. A server never does."""
         waiting = {number: job.command.finished for number in numbers if (job := self._jobs.get(number))}
         before: dict[int, listening.Activity] = {}
         for _ in range(LONGEST_WAIT // SERVERS_REST):
-            now = {number: await asyncio.to_thread(listening.activity_of, self._name_of(number)) for number in waiting}
+            suspects = waiting if gives_up_on_servers else ()
+            now = {number: await asyncio.to_thread(listening.activity_of, self._name_of(number)) for number in suspects}
             resting = [
                 n for n, old in before.items() if old.ports & now[n].ports and now[n].seconds - old.seconds < BUSY
             ]
             if len(resting) == len(waiting):
                 return
-            if ended := (await asyncio.wait(waiting.values(), timeout=SERVERS_REST, return_when="FIRST_COMPLETED"))[0]:
+            patience = SERVERS_REST if gives_up_on_servers else None
+            if ended := (await asyncio.wait(waiting.values(), timeout=patience, return_when="FIRST_COMPLETED"))[0]:
                 reports = [task for task, command in self._reports.items() if command.finished in ended]
                 await asyncio.shield(asyncio.gather(*reports))
                 return

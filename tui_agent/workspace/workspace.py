@@ -176,8 +176,8 @@ class Workspace:
             result = glimpses.with_changes(result, order.command, await self._tracker.just_changed(), self._policy)
         return await confinement.explained(result, guest) if confinement and guest else result
 
-    async def wait_for_one_of(self, jobs: list[int]) -> None:
-        await self._shell.wait_for_one_of(jobs)
+    async def wait_for_one_of(self, jobs: list[int], gives_up_on_servers: bool) -> None:
+        await self._shell.wait_for_one_of(jobs, gives_up_on_servers)
 
     async def publish(self, port: int) -> int:
         """Lets this machine reach a server in the sandbox, on the port that is returned."""

@@ -24,6 +24,9 @@ OWN_STATE = r"index|sharedindex\.[0-9a-f]+|([A-Z_]+_)?HEAD|MERGE_[A-Z]+|AUTO_MER
 OPERATION = r"(rebase-merge|rebase-apply|sequencer)/(?!strategy)[\w.-]+"
 RUNS_A_PROGRAM = re.compile(rb"^\s*(exec\b|x\s|strategy)", re.MULTILINE | re.IGNORECASE)
 SOUND_HEAD = re.compile(rb"(ref: refs/\S+|[0-9a-f]{40,64})\n?")
+UPSTREAM = re.compile(
+    rb'^\[branch "[\w./+-]+"\]\n\tremote = ([\w.-]+)\n\tmerge = refs/heads/[\w./+-]+\n(?=\[|\Z)', re.MULTILINE
+)
 SUBMODULE_MODE = (0o160000).to_bytes(4, "big")
 SMALL = 4096
 Stamp = bytes | tuple[int, int, int] | None
@@ -96,7 +99,8 @@ class History:
 
     def _copy_out(self, name: Path) -> bool:
         real, source = self._real / name, self._private / name
-        if not self._state.fullmatch(str(name)):
+        is_config = str(name) == "config" and os.path.isfile(source)
+        if not is_config and not self._state.fullmatch(str(name)):
             return False
         if not os.path.lexists(source):
             if name.name != "HEAD":
@@ -106,7 +110,9 @@ class History:
             return False
         with open_regular(source) as file:
             data, modified_at = file.read(), os.fstat(file.fileno()).st_mtime_ns
-        if not self._is_harmless(name, data):
+        if is_config:
+            data = _with_upstreams_of(data, real.read_bytes())
+        if (is_config and not data) or not self._is_harmless(name, data):
             return False
         real.parent.mkdir(exist_ok=True)
         with open(lock := Path(f"{real}.lock"), "xb") as file:
@@ -153,6 +159,14 @@ class History:
             if _stamp(self._private / name) != (wanted := own + os.fsencode("".join(lines))) and wanted:
                 replace_file(self._private / name, wanted)
                 self._stamps[name] = _stamp(self._real / name), _stamp(self._private / name)
+
+
+def _with_upstreams_of(copy: bytes, real: bytes) -> bytes:
+    """Nothing, unless the copy differs only in which branches of known remotes are tracked."""
+    rest, upstreams = UPSTREAM.sub(b"", real), list(UPSTREAM.finditer(copy))
+    are_known = all(one[1] == b"." or b'[remote "%b"]' % one[1] in real for one in upstreams)
+    is_all = UPSTREAM.sub(b"", copy) == without_logins(rest) and rest.endswith(b"\n")
+    return rest + b"".join(one[0] for one in upstreams) if are_known and is_all else b""
 
 
 def _stamp(path: Path) -> Stamp:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from tui_agent.base.grants import Host
+from tui_agent.base.project import Refusal
 from tui_agent.workspace import mentions
 from tui_agent.workspace.files.disk import read_small, real
 from tui_agent.workspace.git import Repository
@@ -14,12 +15,18 @@ from tui_agent.workspace.policy import Policy, Zones, permission_in
 
 HERE_DOCUMENT = re.compile(r"""(<<-? *(['"]?)(\w+)\2[^\n]*)\n.*?^\s*\3$""", re.DOTALL | re.MULTILINE)
 SIMPLE_COMMAND = re.compile(r"""(?:[^;&|()\n"'\\]|\\.|"(?:[^"\\]|\\.)*"|'[^']*')+""", re.DOTALL)
-BEFORE_THE_PROGRAM = re.compile(r"\w+=.*|if|then|else|elif|do|while|until|time|env|command|[!{]", re.DOTALL)
+BEFORE_THE_PROGRAM = re.compile(
+    r"\w+=.*|if|then|else|elif|do|while|until|time|env|command|[!{]"
+    r"|timeout|xargs|nice|(ba)?sh|-\w+|\d+[smh]?",
+    re.DOTALL,
+)
 GIT_WRITES = re.compile(
-    r"(add|am|checkout|cherry-pick|commit|fetch|merge|mv|pull|rebase|reset|restore|revert|rm|switch|update-\w+)( |$)"
+    r"(add|am|checkout|cherry-pick|commit|fetch|merge|mv|pull|push|rebase|reset|restore|revert|rm|switch"
+    r"|update-\w+)( |$)"
     r"|stash(?! (list|show))|(branch|tag) (?!.*(-l\b|--(list|contains|merged|no-merged|points-at|sort|format)))"
     r"(-[-\w]+ )*(?!\d$)\w|apply .*--(index|cached|3way)"
 )
+BEYOND_HISTORY = re.compile(r"worktree (add|move|prune|remove|repair)|submodule add|remote (add|set-url)|gc\b")
 LOCAL_PORT = re.compile(r"(?:\blocalhost|\b127\.0\.0\.1|\[::1\]):(\d{2,5})\b")
 NAMES_AN_INDEX = (".config/pip/pip.conf", ".pip/pip.conf", ".npmrc", ".cargo/config.toml", ".config/uv/uv.toml")
 COMPLAINT = re.compile(r"Read-only file system|Permission denied|No such file|Operation not permitted|EROFS|EACCES")
@@ -28,20 +35,23 @@ MOST_HINTS = 2
 
 
 def foreseen(command: str, policy: Policy) -> Iterator[str]:
-    """`write:.git` for each of the project's repositories that it plainly writes to."""
+    """`write:.git` for each of the project's repositories that it plainly writes to. It may raise `Refusal`."""
     folder = policy.project
     for simple in SIMPLE_COMMAND.findall(HERE_DOCUMENT.sub(r"\1", command[: mentions.LONGEST])):
         words, place = mentions.words_of(simple), folder
         while words and BEFORE_THE_PROGRAM.fullmatch(words[0]):
             del words[0]
-        program, *words = words or [""]
+        program, *words = mentions.words_of(words[0]) or [""] if len(words) == 1 else words or [""]  # As after -c.
         if program == "cd" and words:
             folder = folder / os.path.expanduser(words[-1])
         while program == "git" and words and (option := words[0]).startswith("-"):
             place = place / os.path.expanduser("".join(words[1:2])) if option == "-C" else place
             del words[: 2 if option in ("-C", "-c") else 1]
-        is_writing = program == "git" and GIT_WRITES.match(" ".join(words)) and "--dry-run" not in words
-        if is_writing and "$" not in str(place) and (rule := _history_rule(place, policy)):
+        line = " ".join(words) if program == "git" and "--dry-run" not in words and words[:2] != ["add", "-n"] else ""
+        beyond = BEYOND_HISTORY.match(line)
+        if (beyond or GIT_WRITES.match(line)) and "$" not in str(place) and (rule := _history_rule(place, policy)):
+            if beyond:
+                raise Refusal(f"Not run: git {beyond[0]} changes more of .git than history, so it needs `unsandboxed`.")
             yield rule
 
 

@@ -203,4 +203,5 @@ def _as_of_now(watch: Watch) -> Checkpoint:
 def _at_the_end(watch: Watch) -> Checkpoint:
     checkpoint = _as_of_now(watch)
     watch.journal.write("end")
+    watch.spans = []
     return checkpoint

@@ -126,7 +126,8 @@ class Watch:
     def close(self) -> None:
         self.journal.close()
         with contextlib.suppress(OSError):
-            self._scan_file.replace(self._store.folder / "last.scan")
+            if not self.spans:  # A turn that is cut off, as by a dropped connection, is recovered from it.
+                self._scan_file.replace(self._store.folder / "last.scan")
 
     @property
     def _roots(self) -> Roots:
