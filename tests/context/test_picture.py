@@ -56,3 +56,11 @@ async def test_a_subagent_gets_it_and_bare_does_not(make_agent, server, project)
 
     assert picture_in(server.requests[1]).startswith("./: a.txt")
     assert b"a.txt" not in server.last.raw
+
+
+async def test_numbered_files_are_a_range(make_agent, server, project):
+    for name in (*(f"frame{n}.png" for n in range(1, 13)), "notes"):
+        write(project / name, "")
+    await (await make_agent()).send("go")
+
+    assert "./: frame1.png…frame12.png (12) notes".encode() in server.last.raw

@@ -3,20 +3,20 @@
 import os
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 from tui_agent.acp import content
 from tui_agent.acp.cards import Cards
 from tui_agent.acp.menus import Menus
 from tui_agent.acp.updates import Updates, as_markdown
 from tui_agent.agent.agent import Agent
+from tui_agent.base.data import data
 from tui_agent.base.errors import AgentError, UsageError
 from tui_agent.base.messages import Json
 from tui_agent.base.settings import EFFORTS
 from tui_agent.base.text import did_you_mean, fenced, one_line
 
 
-@dataclass(frozen=True)
+@data
 class Stage:
     """What a command has to work with."""
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from tui_agent.agent.crew import Crew
 from tui_agent.agent.link import Link
 from tui_agent.agent.place import Place
 from tui_agent.base.changes import Checkpoint
+from tui_agent.base.data import data
 from tui_agent.base.errors import UsageError
 from tui_agent.base.events import FrontEnd
 from tui_agent.base.messages import Result, runs_in
@@ -37,7 +38,7 @@ OUTCOME_UNKNOWN = "The agent was killed before this call returned. It may or may
 NO_CHECKPOINT = "the agent was killed, or the session forked, before it recorded what changed"
 
 
-@dataclass(frozen=True)
+@data
 class Parts:
     settings: Settings
     place: Place

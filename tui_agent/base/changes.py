@@ -1,8 +1,10 @@
 """What a turn did to the files, and what taking that back would do."""
 
 import stat
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
+
+from tui_agent.base.data import data, entity
 
 # Who changed a file. It was the agent; or it changed while a command of the agent's ran, which anyone else might have
 # done too; or it changed while only a job ran, or beside a command of another instance.
@@ -10,7 +12,7 @@ Author = Literal["agent", "command", "unknown"]
 Taken = Literal["both", "files", "conversation"]  # What is taken back of a turn.
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Change:
     """A file or folder before and after, each as the text of a `Version`. Empty where there was none."""
 
@@ -19,7 +21,7 @@ class Change:
     author: Author = "command"
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@entity
 class Checkpoint:
     """Every path in it is percent-encoded, and is relative to `folder` unless it lies outside."""
 
@@ -42,7 +44,7 @@ class Checkpoint:
         return sum(not all(map(stat.S_ISDIR, pair)) for pair in modes)
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Choice:
     """One of several things that are approved together, and that can each be left out."""
 
@@ -52,20 +54,20 @@ class Choice:
     diff: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Preview:
     choices: tuple[Choice, ...]
     remarks: tuple[str, ...]  # What cannot be restored, and what is in doubt.
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Restored:
     aside: str  # The folder that holds what was removed or overwritten. Empty if nothing was.
     left: int  # How many of the changes stay.
     checkpoint: Checkpoint | None = None  # Of the restoring itself.
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class FileDiff:
     name: str
     text: str

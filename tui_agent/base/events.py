@@ -2,11 +2,11 @@
 
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import PurePath
 from typing import ClassVar, Literal
 
 from tui_agent.base.changes import Choice
+from tui_agent.base.data import data
 from tui_agent.base.errors import AgentError, Remedy
 from tui_agent.base.grants import Host
 from tui_agent.base.messages import Call, Fate, Message, Run, Status
@@ -15,7 +15,7 @@ Scope = Literal["session", "project"]  # Of an allow rule.
 Ending = Literal["answered", "cut", "out_of_rounds", "interrupted", "failed"]
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Approval:
     """Something that happens only if the user agrees."""
 
@@ -55,7 +55,7 @@ def _bare(command: str) -> str:
     return " ".join(command.replace('"', "").replace("'", "").split())
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Decision:
     approved: bool
     reason: str = ""  # Why not, for the model.
@@ -69,7 +69,7 @@ class Decision:
         return tuple(one for place, one in enumerate(choices) if one.is_chosen != (place in self.toggled))
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class BusyChanged:
     """A piece of work began, such as a turn or an undo, or the last one ended."""
 
@@ -77,13 +77,13 @@ class BusyChanged:
     is_busy: bool
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class QueueChanged:
     type: ClassVar[str] = "queue_changed"
     texts: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Unsent:
     """These were submitted, and come back because the work before them failed or was interrupted."""
 
@@ -92,13 +92,13 @@ class Unsent:
     others: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class ModeChanged:
     type: ClassVar[str] = "mode_changed"
     mode: str
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class ModelChanged:
     type: ClassVar[str] = "model_changed"
     model: str
@@ -106,12 +106,12 @@ class ModelChanged:
     effort: str | None
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class TurnStarted:
     type: ClassVar[str] = "turn_started"
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class TurnEnded:
     type: ClassVar[str] = "turn_ended"
     reason: Ending
@@ -121,14 +121,14 @@ class TurnEnded:
     cost: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Requesting:
     """A request is going out. Deltas from an earlier try are void."""
 
     type: ClassVar[str] = "requesting"
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Delta:
     """More of the reply."""
 
@@ -137,7 +137,7 @@ class Delta:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Retrying:
     """The request failed, and goes out again after a wait. Its deltas are void."""
 
@@ -146,14 +146,14 @@ class Retrying:
     seconds: float
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class CallStarted:
     type: ClassVar[str] = "call_started"
     call_id: str
     call: Call
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class CallEnded:
     """Its result follows once those of the calls before it have."""
 
@@ -162,14 +162,14 @@ class CallEnded:
     status: Status
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Decided:
     type: ClassVar[str] = "decided"
     call_id: str
     approved: bool
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class CommandChanged:
     """A command started, went to the background, or ended. The user's own has no call."""
 
@@ -178,7 +178,7 @@ class CommandChanged:
     call_id: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class CommandPrinted:
     """There is more in a command's log."""
 
@@ -187,7 +187,7 @@ class CommandPrinted:
     call_id: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class ScreenChanged:
     """A command put up a screen or took it down, or its terminal has another size."""
 
@@ -196,7 +196,7 @@ class ScreenChanged:
     call_id: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class CommandWaiting:
     """A command seems to wait for the keyboard, until it next prints or changes."""
 
@@ -207,7 +207,7 @@ class CommandWaiting:
     call_id: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class PortsChanged:
     """Those on which jobs listen inside the sandbox, where the user's browser does not reach unasked."""
 
@@ -215,7 +215,7 @@ class PortsChanged:
     ports: tuple[int, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class TypedAhead:
     """The user's own command ended without reading this, so it was meant for whatever comes next."""
 
@@ -223,7 +223,7 @@ class TypedAhead:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Rewound:
     """Every message after the first `keep` was taken back."""
 
@@ -232,7 +232,7 @@ class Rewound:
     fates: dict[int, Fate]
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Marked:
     """The model is sent these messages differently from now on."""
 
@@ -240,7 +240,7 @@ class Marked:
     fates: dict[int, Fate]
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Spent:
     tokens: int = 0
     cost: float | None = None
@@ -248,7 +248,7 @@ class Spent:
     tokens_per_second: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class ContextUsed:
     type: ClassVar[str] = "context_used"
     tokens: int
@@ -264,7 +264,7 @@ class ContextUsed:
         return 100 * self.tokens / self.window
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Progress:
     """A slow step, such as a download."""
 
@@ -272,21 +272,21 @@ class Progress:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Notice:
     type: ClassVar[str] = "notice"
     text: str
     remedy: Remedy | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Answer:
     type: ClassVar[str] = "answer"
     text: str
     session: str
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Failure:
     type: ClassVar[str] = "error"
     text: str
@@ -298,7 +298,7 @@ class Failure:
         return Failure(str(error), error.exit_code, error.remedy)
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Inner:
     """Something that happened inside a call: in a sub-agent, or in a script."""
 

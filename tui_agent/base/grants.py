@@ -4,9 +4,9 @@ import contextlib
 import ipaddress
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from tui_agent.base.data import data
 from tui_agent.base.errors import UsageError
 
 KINDS = ("read", "write", "edit", "dir", "net")
@@ -47,7 +47,7 @@ class Host(NamedTuple):
         return (is_same or is_below) and self.port in (0, other.port)
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Grants:
     """What each kind of rule names, as it was written."""
 

@@ -1,14 +1,13 @@
 """What a front end is given to show in its lists."""
 
-from dataclasses import dataclass
-
+from tui_agent.base.data import data
 from tui_agent.base.events import Scope
 from tui_agent.base.messages import Fate
 
 INSTRUCTIONS, TOOLS = -2, -1  # The numbers of the two items of the context that come before the messages.
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class ContextItem:
     kind: str
     fate: Fate
@@ -16,7 +15,7 @@ class ContextItem:
     text: str  # As it is sent.
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class SessionListing:
     name: str
     modified: float
@@ -25,13 +24,13 @@ class SessionListing:
     parent: str  # The session that it is a fork of.
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class TurnListing:
     text: str
     files: int  # How many it changed.
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class MemoryListing:
     id: int
     fact: str
@@ -41,7 +40,7 @@ class MemoryListing:
     is_faded: bool
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class RuleListing:
     rule: str
     scope: Scope

@@ -1,8 +1,9 @@
 """The files that a message names: with `@`, or as a terminal writes a file that is dropped on it."""
 
 import re
-from dataclasses import dataclass
 from urllib.parse import unquote
+
+from tui_agent.base.data import data
 
 MOST = 200
 # In single quotes, in double quotes, or with a backslash before each awkward character.
@@ -14,7 +15,7 @@ MENTION = re.compile(
 TRAILING = re.compile(r"""(:\d+(-\d+)?)?[.,;:!?)'"]{0,9}$""")  # Line numbers and punctuation.
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Mention:
     spellings: tuple[str, ...]  # The names that it may stand for, the likeliest first.
     is_explicit: bool  # It has an `@`.

@@ -6,10 +6,11 @@ Messages compare by identity, so that anything worked out from one can be cached
 import asyncio
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 from typing import Any, Literal
 
+from tui_agent.base.data import data, entity
 from tui_agent.base.terminal import Screen, Size
 
 Json = dict[str, Any]
@@ -17,13 +18,13 @@ CHECK = "until"  # In place of a call's id, for the command of --until.
 SHELL_TOOLS = ("bash", "sh")
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Image:
     media_type: str
     base64: str = field(repr=False)
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Attachment:
     """A file that the user named with `@`."""
 
@@ -32,13 +33,13 @@ class Attachment:
     image: Image | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Recalled:
     id: int
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Run:
     """A command as it stood at one moment."""
 
@@ -70,7 +71,7 @@ class Run:
         return self.state in ("running", "background")
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Call:
     id: str
     name: str
@@ -108,7 +109,7 @@ def _json_object(text: str) -> Json | None:
     return value if isinstance(value, dict) else None
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Usage:
     input: int = 0  # Includes `cached` and `cache_written`.
     output: int = 0
@@ -117,7 +118,7 @@ class Usage:
     cost: float | None = None  # US dollars.
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@entity
 class User:
     text: str
     attachments: tuple[Attachment, ...] = ()
@@ -149,7 +150,7 @@ class User:
         return [file.image for file in self.attachments if file.image]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@entity
 class Reply:
     text: str = ""
     reasoning: str = ""
@@ -166,7 +167,7 @@ class Reply:
 Status = Literal["ok", "failed", "declined", "interrupted"]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@entity
 class Result:
     text: str
     status: Status = "ok"
@@ -188,7 +189,7 @@ Message = User | Reply | Result
 Fate = Literal["kept", "pinned", "stubbed", "dropped", "summarised"]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@entity
 class Marks:
     """Changes how earlier messages are sent, by their numbers."""
 
@@ -212,7 +213,7 @@ def runs_in(messages: Iterable[Message]) -> Iterator[Run]:
             yield message.run
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class ToolSpec:
     """A tool as the model is told of it."""
 
@@ -222,7 +223,7 @@ class ToolSpec:
     freeform: str | None = None  # The one argument that may be sent as raw text, where the protocol allows.
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Request:
     """Everything that one request carries."""
 

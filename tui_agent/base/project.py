@@ -1,7 +1,6 @@
 """The plain data that goes into a workspace and comes out of it."""
 
-from dataclasses import dataclass
-
+from tui_agent.base.data import data
 from tui_agent.base.errors import AgentError
 from tui_agent.base.terminal import Size
 
@@ -13,7 +12,7 @@ def address_of(machine: str, folder: str) -> str:
     return f"{machine}:{folder}" if machine else folder
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Project:
     folder: str  # Where it is.
     identity: str  # Which it is. A git worktree has its repository's.
@@ -30,7 +29,7 @@ class Project:
         return tuple(dict.fromkeys((self.identity, self.address)))
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Tenancy:
     """What a workspace is told of the session that opens it."""
 
@@ -46,7 +45,7 @@ class Tenancy:
     cache_folder: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Document:
     """Instructions or a skill."""
 
@@ -54,7 +53,7 @@ class Document:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Reading:
     """A part of a file that the model wants."""
 
@@ -65,7 +64,7 @@ class Reading:
     is_bare: bool = False  # A script is given the text whole and with no notes, or an error.
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Edit:
     """With no `old`, `new` is the whole file."""
 
@@ -76,7 +75,7 @@ class Edit:
     is_guided: bool = False  # Its result shows the file.
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Guarded:
     """A file that the model may learn nothing of unless the user agrees."""
 
@@ -85,7 +84,7 @@ class Guarded:
     is_secret: bool
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Proposal:
     """A change that is made only if the user agrees."""
 
@@ -110,7 +109,7 @@ class Unheeded(AgentError):
         self.documents = documents
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class NamedFile:
     """A file that a message names, before it is read."""
 
@@ -130,7 +129,7 @@ class FileError(AgentError):
     """A file cannot be read or changed. The text tells the model what to do instead."""
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Order:
     """A command to run."""
 
@@ -147,7 +146,7 @@ class Order:
     size: Size | None = None  # Of the user's terminal, if they sit at it. It then runs in their own shell.
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Visit:
     """A look at a job."""
 

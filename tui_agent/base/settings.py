@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from tui_agent.base.data import data
 from tui_agent.base.storage import FOLDERS
 
 APIS = ("chat", "responses", "anthropic", "ollama")
@@ -24,7 +25,7 @@ DEFAULT_LOCAL_MODEL = "ggml-org/Qwen3.5-4B-GGUF"
 ToolMaker = Callable[[Any], Any]  # Makes a tool, given its caller.
 
 
-@dataclass(frozen=True)
+@data
 class Endpoint:
     """Where a model is. What is left as None is found out from the server."""
 
@@ -64,7 +65,7 @@ HOSTED = {
 }
 
 
-@dataclass(frozen=True)
+@data
 class Settings:
     project: Path = field(default_factory=Path.cwd)
     on: str = ""  # The command that leads to the project's machine.

@@ -1,7 +1,8 @@
 """What both ends of a command's terminal know: the workspace, which runs it, and whoever shows it."""
 
 import re
-from dataclasses import dataclass
+
+from tui_agent.base.data import data
 
 PASTE_START, PASTE_END = b"\x1b[200~", b"\x1b[201~"
 ALTERNATE_SCREEN = (b"47", b"1047", b"1049")
@@ -11,7 +12,7 @@ QUESTION = re.compile(rb"\x1b\[(\??6n|5n|>?0?c|18t)")
 _UNFINISHED = re.compile(rb"\x1b(?:\[[0-?]{0,62}|\][01;?]{0,4}\x1b?)?\Z")
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Size:
     columns: int
     rows: int
@@ -20,7 +21,7 @@ class Size:
 USUAL_SIZE = Size(120, 40)  # Of the model's commands, so that it gets the same output on any screen.
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Screen:
     """The stretch of a command's log in which a full-screen program draws, in bytes."""
 
@@ -29,7 +30,7 @@ class Screen:
     takes_keys: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Picture:
     """A screen at one moment."""
 

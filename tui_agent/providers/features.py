@@ -4,9 +4,9 @@ A refusal is compared, in this order, with the features that the refused request
 """
 
 import re
-from dataclasses import dataclass
 from typing import Literal, cast
 
+from tui_agent.base.data import data
 from tui_agent.base.settings import EFFORTS
 
 Feature = Literal[
@@ -36,7 +36,7 @@ Feature = Literal[
 ]
 
 
-@dataclass(frozen=True)
+@data
 class Lack:
     refusal: str  # A pattern for the status and the body of the server's answer.
     consequence: str

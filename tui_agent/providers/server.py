@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from tui_agent.base.data import data
 from tui_agent.base.settings import HOSTED, Endpoint
 from tui_agent.providers.features import Feature, known_lacks
 
@@ -11,7 +12,7 @@ CLAUDE = re.compile(r"claude|anthropic|\b(opus|sonnet|haiku|fable)\b", re.IGNORE
 SMALL = 4_000_000_000  # Parameters.
 
 
-@dataclass(frozen=True)
+@data
 class Window:
     tokens: int = 32_768
     source: Literal["setting", "server", "table", "guess"] = "guess"

@@ -1,7 +1,6 @@
 """The lines of a session file. docs/sessions.md describes the format."""
 
 import json
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic_core import ValidationError
 
 from tui_agent.base.changes import Checkpoint
+from tui_agent.base.data import data
 from tui_agent.base.errors import UsageError
 from tui_agent.base.messages import Marks, Message
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 VERSION = 2
 
 
-@dataclass(frozen=True)
+@data
 class Header:
     id: str  # Names the folder of its logs.
     project: str
@@ -29,7 +29,7 @@ class Header:
     type: Literal["session"] = "session"
 
 
-@dataclass(frozen=True)
+@data
 class Instructions:
     """The system prompt from here on. It is stored so that a resumed session sends the same prefix."""
 
@@ -38,7 +38,7 @@ class Instructions:
     type: Literal["instructions"] = "instructions"
 
 
-@dataclass(frozen=True)
+@data
 class Setup:
     """The model and the mode from here on. It holds no key, and none of a URL's secrets."""
 
@@ -48,13 +48,13 @@ class Setup:
     type: Literal["setup"] = "setup"
 
 
-@dataclass(frozen=True)
+@data
 class Title:
     text: str
     type: Literal["title"] = "title"
 
 
-@dataclass(frozen=True)
+@data
 class Rewind:
     """Takes back everything from message number `keep` on."""
 
@@ -64,7 +64,7 @@ class Rewind:
     type: Literal["rewind"] = "rewind"
 
 
-@dataclass(frozen=True)
+@data
 class Redo:
     type: Literal["redo"] = "redo"
 

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Generic, TypeVar
 
+from tui_agent.base.data import data
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Approval, Decision, Emit
 from tui_agent.base.messages import Attachment, Json, Result, Run, ToolSpec, User
@@ -21,7 +22,7 @@ GRANT_VERBS = {"net": "reach", "write": "change"}
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@data
 class Caller:
     """Whoever makes the calls: the main agent, a sub-agent or a script."""
 
@@ -90,7 +91,7 @@ class ToolError(AgentError):
     """A call cannot be carried out. The text tells the model how to fix it."""
 
 
-@dataclass(frozen=True)
+@data
 class Pending:
     """The rest of a call, which happens only once it is approved."""
 

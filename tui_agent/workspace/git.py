@@ -11,10 +11,10 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from tui_agent.base import programs
+from tui_agent.base.data import data
 from tui_agent.base.errors import AgentError, reason
 from tui_agent.base.text import one_line
 from tui_agent.workspace.files.disk import read_small
@@ -78,7 +78,7 @@ def object_id(data: bytes, algorithm: str = "sha1") -> str:
     return digest.hexdigest()
 
 
-@dataclass(frozen=True)
+@data
 class Repository:
     top: Path
     own: Path  # The git folder of this worktree.

@@ -1,6 +1,7 @@
 """A few lines on the project for the first message, which save the model its first look around. It blocks."""
 
 import os
+import re
 import shutil
 import time
 from collections import deque
@@ -15,6 +16,7 @@ from tui_agent.workspace.policy import Policy
 
 FILES_ROOM, FOLDER_ROOM = 1400, 420  # Characters.
 MOST_ENTRIES = 2000  # That are read of one folder.
+A_SERIES = 6  # Names.
 MOST_CHANGES, COMMITS = 10, 3
 PATIENCE = 0.15  # Seconds for the files, and for git. What takes longer is left out.
 # The programs that are worth naming, by a file or an ending that shows their kind of project.
@@ -80,12 +82,20 @@ def _is_open(policy: Policy, folder: str, ignored: set[str]) -> bool:
 
 
 def _row(folder: str, names: list[str], room: int) -> str:
-    shown: list[str] = []
+    """Names that differ only in their numbers are given as a range."""
+    series: dict[str, list[str]] = {}
     for name in names:
-        if (room := room - len(name) - 1) < 0 and shown:
+        series.setdefault(re.sub(r"\d+", "0", name), []).append(one_line(f'"{name}"' if " " in name else name, 300))
+    shown: list[str] = []
+    left, is_cut = len(names), len(names) >= MOST_ENTRIES
+    for alike in series.values():
+        alike.sort(key=lambda name: (len(name), name))
+        text = f"{alike[0]}…{alike[-1]} ({len(alike)})" if len(alike) >= A_SERIES else " ".join(alike)
+        if (room := room - len(text) - 1) < 0 and shown:
             break
-        shown.append(one_line(f'"{name}"' if " " in name else name, 300))
-    more = f" (+{len(names) - len(shown)}{'+' * (len(names) >= MOST_ENTRIES)} more)" * (len(shown) < len(names))
+        shown.append(text)
+        left -= len(alike)
+    more = f" (+{left}{'+' * is_cut} more)" * bool(left or is_cut)
     return f"{one_line(folder, 300) or './'}: {' '.join(shown)}{more}"
 
 

@@ -3,9 +3,11 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from tui_agent.base.data import data
 from tui_agent.base.errors import AgentError, reason
 from tui_agent.base.events import Notice
 from tui_agent.base.messages import Attachment, Result
@@ -17,10 +19,12 @@ from tui_agent.workspace.files.disk import fingerprint, open_regular, real, repl
 from tui_agent.workspace.files.reading import EDIT_LIMIT, examine, read_attachment, read_page
 from tui_agent.workspace.git import Repository, names_in
 from tui_agent.workspace.policy import Policy, Zones
-from tui_agent.workspace.sandbox.boundary import Sandbox
+
+if TYPE_CHECKING:
+    from tui_agent.workspace.sandbox.boundary import Sandbox
 
 
-@dataclass(frozen=True)
+@data
 class Draft:
     """A change that has been worked out, and not yet made."""
 

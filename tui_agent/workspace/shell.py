@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tui_agent.base import programs
 from tui_agent.base.errors import AgentError, reason
@@ -20,7 +21,9 @@ from tui_agent.workspace.commands.job import Job
 from tui_agent.workspace.commands.spawner import Spawner
 from tui_agent.workspace.commands.terminal import Launch
 from tui_agent.workspace.network import listening
-from tui_agent.workspace.sandbox.boundary import Sandbox
+
+if TYPE_CHECKING:
+    from tui_agent.workspace.sandbox.boundary import Sandbox
 
 BACKGROUND_GLIMPSE = 0.5  # Long enough to see a server fail to start.
 ARGUMENT_LIMIT = 100_000  # Linux refuses one argument over 128 kB.
@@ -62,7 +65,7 @@ class Shell:
         if job := self._jobs.get(number):
             job.release()
 
-    async def start(self, order: Order, sandbox: Sandbox | None, emit: Emit) -> Job:
+    async def start(self, order: Order, sandbox: "Sandbox | None", emit: Emit) -> Job:
         self._last_number += 1
         while os.path.exists(log := self._log_folder / f"{self._last_number}.log"):
             self._last_number += 1
@@ -130,7 +133,7 @@ class Shell:
         if self._unpruned_bytes:
             logs.prune(self._log_folder.parent, in_use=())
 
-    async def _launch(self, order: Order, log: Path, sandbox: Sandbox | None) -> Launch:
+    async def _launch(self, order: Order, log: Path, sandbox: "Sandbox | None") -> Launch:
         text = order.command
         self._project.stat()
         self._log_folder.mkdir(mode=0o700, parents=True, exist_ok=True)

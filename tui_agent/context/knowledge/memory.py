@@ -6,9 +6,9 @@ import os
 import sqlite3
 import time
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
+from tui_agent.base.data import data
 from tui_agent.base.errors import AgentError, reason
 from tui_agent.base.files import WHERE_TO_WRITE, open_private
 from tui_agent.base.listings import MemoryListing
@@ -33,7 +33,7 @@ FADED = 0.1
 BUDGET, MOST, CANDIDATES = 200, 3, 30
 
 
-@dataclass(frozen=True)
+@data
 class Memory:
     id: int
     fact: str

@@ -3,9 +3,9 @@
 import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from tui_agent.base.data import data
 from tui_agent.base.errors import AgentError, UsageError
 from tui_agent.base.events import Emit, Notice
 from tui_agent.base.files import entry_named, read_text
@@ -21,7 +21,7 @@ QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')\s*$"""
 UNQUOTED = re.compile(rf"^(description):(?:\s*\n)?[ \t]+((?![|>\s]|{QUOTED}).*(?:\n[ \t]+.*)*)", re.M | re.I)
 
 
-@dataclass(frozen=True)
+@data
 class Skill:
     name: str
     description: str

@@ -5,11 +5,11 @@ import hashlib
 import os
 import re
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
 
+from tui_agent.base.data import data
 from tui_agent.base.errors import AgentError, UsageError, reason
 from tui_agent.base.events import Approval, FrontEnd, Progress
 from tui_agent.base.files import WHERE_TO_WRITE
@@ -22,7 +22,7 @@ REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")
 WAY_OUT = "Try again to resume, or fetch a .gguf file yourself and run: tui-agent --local FILE"
 
 
-@dataclass(frozen=True)
+@data
 class RemoteFile:
     url: str
     size: int

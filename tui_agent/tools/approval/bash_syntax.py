@@ -6,10 +6,11 @@ to a file, an expansion that can run code) becomes a part with no words, which n
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
+
+from tui_agent.base.data import data
 
 _PARSER = Parser(Language(tree_sitter_bash.language()))
 _GROUPS = {"program", "list", "pipeline", "subshell", "redirected_statement", "negated_command", "command_substitution"}
@@ -33,7 +34,7 @@ _LOOKERS = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@data
 class Part:
     start: int
     end: int

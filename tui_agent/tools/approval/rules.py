@@ -4,9 +4,9 @@ import contextlib
 import re
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
+from tui_agent.base.data import data
 from tui_agent.base.errors import UsageError
 from tui_agent.base.events import Scope
 from tui_agent.base.grants import GRANT, Grants, check_grant
@@ -32,7 +32,7 @@ SED_AS_PAGER = re.compile(rf"""sed +-n +(['"]?)(?:{LINE}(?:,{LINE})?[pq=];? ?)+\
 NAMES_ANOTHER_PROGRAM = {"run", "exec", "x", "dlx", "tool", "compose", "-m"}
 
 
-@dataclass(frozen=True)
+@data
 class Verdict:
     uncovered: tuple[tuple[int, int], ...] = ()
     is_partly_covered: bool = False

@@ -5,7 +5,8 @@ Only the last pieces change as text streams in, so a reply costs time in proport
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from tui_agent.base.data import data
 
 MOST_CHARACTERS = 4000
 USUAL_LINES, MOST_LINES = 40, 100
@@ -14,7 +15,7 @@ FENCE = re.compile(r"( *)(`{3,}(?![^\n]*`)|~{3,})[ \t]*(\S*)")
 TABLE_HEAD = re.compile(r"^(?=[^\n]*\|)[^\n]*\n *\|? *:?-[-:| ]*\r?\n", re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
+@data
 class Piece:
     text: str
     start: int = 0

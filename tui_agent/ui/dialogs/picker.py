@@ -1,7 +1,6 @@
 """Picks one thing from a list that typing narrows, or asks for one line."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
 from typing import Generic
 
 from rich.cells import cell_len
@@ -12,6 +11,7 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widgets import Input, OptionList, Static
 
+from tui_agent.base.data import data
 from tui_agent.base.text import one_line, visible
 from tui_agent.ui.dialogs.dialog import Dialog, T
 from tui_agent.ui.scheduling import restart
@@ -20,7 +20,7 @@ MOST_SHOWN = 200
 BOX_WIDTH = 90  # As in app.tcss. Labels give way to notes, which may be all that tells two items apart.
 
 
-@dataclass(frozen=True)
+@data
 class Item(Generic[T]):
     value: T
     label: str

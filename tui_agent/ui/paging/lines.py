@@ -1,13 +1,13 @@
 """Styled lines, and the rows that they wrap into."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from rich.cells import cell_len, chop_cells
 from rich.style import Style
 
+from tui_agent.base.data import entity
 from tui_agent.base.text import visible
 
 Look = str | Style  # A string is read by the theme's palette.
@@ -16,7 +16,7 @@ Fragment = tuple[str, Look]
 TAB = 4
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@entity
 class Line:
     text: str = ""
     spans: tuple[Span, ...] = ()
@@ -29,7 +29,7 @@ class Line:
     is_decoration: bool = False
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@entity
 class Row:
     line: Line
     start: int

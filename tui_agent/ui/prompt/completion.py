@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
 
 from textual.content import Content
 from textual.widget import Widget
 
+from tui_agent.base.data import data
 from tui_agent.base.mentions import written
 from tui_agent.base.text import one_line, visible
 from tui_agent.ui.prompt.files import FileIndex
@@ -16,7 +16,7 @@ ROWS = 8
 MOST = 50
 
 
-@dataclass(frozen=True)
+@data
 class Choice:
     text: str
     note: str = ""

@@ -1,8 +1,8 @@
 """The part of a command's output that the model is given."""
 
 import shlex
-from dataclasses import dataclass
 
+from tui_agent.base.data import data
 from tui_agent.base.text import byte_size, count, without_escapes
 from tui_agent.base.tokens import estimate, within_tokens
 from tui_agent.workspace.commands.output import LiveOutput, Output
@@ -10,7 +10,7 @@ from tui_agent.workspace.commands.output import LiveOutput, Output
 BYTES_A_TOKEN = 32  # At the most, in output that is full of colour codes.
 
 
-@dataclass(frozen=True)
+@data
 class Excerpt:
     text: str
     ranges: tuple[tuple[int, int], ...]  # Of the output, in bytes.

@@ -1,8 +1,8 @@
 """Decides whether a command that has fallen silent waits for the keyboard, and whether for a password."""
 
 import re
-from dataclasses import dataclass
 
+from tui_agent.base.data import data
 from tui_agent.workspace.commands.keeper import Attention
 
 LONG_SILENCE = 1  # Seconds, after which weaker signs count.
@@ -10,7 +10,7 @@ PROMPT = re.compile(r"([:?>$#] |[:?>]|[\[(][yY](es)?/[nN]o?[\])]:? ?)\Z")
 PASSWORD = re.compile(r"(?i)^(?!>>>|\.\.\.).*\b(pass ?(word|phrase|code)|pin)\b[^:?]*[:?›][\s*•›]*\Z")
 
 
-@dataclass(frozen=True)
+@data
 class Silence:
     seconds: float
     last_line: str

@@ -10,9 +10,9 @@ import socket
 import struct
 import termios
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
+from tui_agent.base.data import data
 from tui_agent.base.pacing import PAUSE, Pacer
 from tui_agent.base.terminal import USUAL_SIZE, Size
 from tui_agent.workspace.commands.keeper import ALL_GONE, ATTENTION, EXITED, TERMINAL, UNREAD, Attention
@@ -23,7 +23,7 @@ SIP, SIPS_A_PIECE = 512, 8
 KERNEL_BUFFER = 1 << 18  # More than a terminal can hold unread.
 
 
-@dataclass(frozen=True)
+@data
 class Launch:
     argv: list[str]  # The first is a whole path.
     folder: Path

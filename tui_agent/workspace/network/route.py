@@ -5,9 +5,9 @@ import base64
 import ipaddress
 import os
 import socket
-from dataclasses import dataclass
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from tui_agent.base.data import data
 from tui_agent.base.grants import Host
 from tui_agent.workspace.network.streams import PIECE, Connection, dial
 
@@ -18,7 +18,7 @@ class Refused(Exception):
     pass
 
 
-@dataclass(frozen=True)
+@data
 class Route:
     host: Host
     addresses: list[str]  # Those that were checked. A second look-up could give others.

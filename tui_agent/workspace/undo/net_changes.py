@@ -3,17 +3,18 @@
 import os
 import stat
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from tui_agent.base.changes import Author, Change, Checkpoint
+from tui_agent.base.data import data
 from tui_agent.base.errors import AgentError
 from tui_agent.workspace.undo.store import Store
 from tui_agent.workspace.undo.version import LISTED, Version, as_text, decoded, is_same
 from tui_agent.workspace.undo.watch import joined
 
 
-@dataclass(frozen=True)
+@data
 class NetChange:
     path: Path
     old: Version | None
