@@ -153,7 +153,10 @@ async def test_what_is_found_wrong_while_a_session_opens_stays_on_screen(start, 
     write(project / ".agents/skills/broken/SKILL.md", "no front matter")
     async with start() as screen:
         await screen.shows("Skipped a skill")
-        await screen.turn("/new")
+        await screen.send("/new")
+        await screen.shows("Stop 1 running job?")
+        await screen.press("y")
+        await screen.idle()
 
         await screen.shows("Skipped a skill")
 

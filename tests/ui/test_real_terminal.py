@@ -47,6 +47,8 @@ async def test_no_process_outlives_the_app(launch, server, project, ending):
         pids = await pids_in(project / "pids", 6)
         if ending == "quit":
             terminal.type("\x11")
+            await terminal.shows("Stop 1 running job?")
+            terminal.type("\x11")
         elif ending == "term":
             terminal.process.send_signal(signal.SIGTERM)
         else:

@@ -15,8 +15,8 @@ BOM, UNKNOWN = "\ufeff", "\ufffd"
 LINES = re.compile(r"[^\n]*\n|[^\n]+")
 STRAY_BYTE = re.compile("[\udc80-\udcff]")
 # In Shift JIS, GBK and Big5, a character's second byte can look like any of @ to ~, so those count as letters.
-_WORD = re.compile(r"[@-~\x80-\U0010ffff]+")
-_RUN = re.compile(r"[\x80-\U0010ffff]+")
+_WORD = re.compile(r"[^\x00-?\x7f]+")
+_RUN = re.compile(r"[^\x00-\x7f]+")
 CONVERT = "or use a command, such as iconv to convert the file and back."
 Spellings = dict[str, set[str]]  # By how they are shown.
 
