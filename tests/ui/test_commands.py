@@ -144,7 +144,9 @@ async def test_diff_shows_a_turn_that_is_still_at_work(start, server):
 async def test_a_new_session_names_the_jobs_that_it_stopped(start):
     async with start() as screen:
         await screen.turn("!sleep 99 &")
-        await screen.turn("/clear")
+        await screen.send("/clear")
+        await screen.shows("Stop 1 running job?")
+        await screen.press("y")
 
         await screen.shows("Stopped the last session's job: sleep 99 &")
 
@@ -153,10 +155,7 @@ async def test_what_is_found_wrong_while_a_session_opens_stays_on_screen(start, 
     write(project / ".agents/skills/broken/SKILL.md", "no front matter")
     async with start() as screen:
         await screen.shows("Skipped a skill")
-        await screen.send("/new")
-        await screen.shows("Stop 1 running job?")
-        await screen.press("y")
-        await screen.idle()
+        await screen.turn("/new")
 
         await screen.shows("Skipped a skill")
 

@@ -90,8 +90,10 @@ class Unfolding:
             yield delta
             return
         before, answer, after = (self._line + delta.text).partition("ANSWER:")
-        self._is_answer, self._line = bool(answer), before[-len("ANSWER") :]
-        yield Delta("text", after.lstrip()) if answer else Delta("reasoning", delta.text)
+        last_line = before.rpartition("\n")[2]
+        self._is_answer, self._line = bool(answer), last_line if "ANSWER".startswith(last_line) else ""
+        shown = Delta("reasoning", before.removesuffix(self._line)), Delta("text", after.lstrip())
+        yield from (one for one in shown if one.text)
 
 
 def _form_of(tool: ToolSpec) -> Form:
