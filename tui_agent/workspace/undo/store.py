@@ -5,6 +5,7 @@ cannot harm each other, and there is nothing to lock.
 """
 
 import contextlib
+import itertools
 import os
 import shutil
 import time
@@ -17,7 +18,7 @@ from tui_agent.workspace.git import finish_git, names_in, object_id, start_git
 from tui_agent.workspace.undo.version import UNKEPT
 
 STORE_CAP, TOTAL_CAP = 2_000_000_000, 6_000_000_000
-DAY = 86_400
+HOUR, DAY = 3600, 86_400
 KEPT_DAYS = 14
 QUICKLY = ("-c", "core.fsync=none", "-c", "core.compression=1")
 
@@ -30,8 +31,9 @@ class Store:
     def for_project(root: Path, project: Path) -> "Store":
         """This week's, made if need be."""
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        sizes, week = _prune(root), f"{fingerprint(os.fsencode(project))}-{int(time.time()) // (7 * DAY)}"
-        folder = root / next(name for n in range(len(sizes) + 1) if sizes.get(name := f"{week}-{n}", 0) < STORE_CAP)
+        _prune(root)
+        week = f"{fingerprint(os.fsencode(project))}-{int(time.time()) // (7 * DAY)}"
+        folder = next(one for n in itertools.count() if _size_of(one := root / f"{week}-{n}") < STORE_CAP)
         for name in ("objects", "refs"):
             (folder / name).mkdir(parents=True, exist_ok=True)
         if not (folder / "HEAD").exists():
@@ -101,13 +103,22 @@ def write_whole(path: Path, data: bytes) -> None:
     draft.replace(path)
 
 
-def _prune(root: Path) -> dict[str, int]:
-    """Deletes the stores that are too old, then the oldest that take the total past its cap. Returns their sizes."""
-    sizes, total = {}, 0
+def _size_of(store: Path) -> int:
+    size = 0
+    for file in store.glob("objects/*/*"):
+        with contextlib.suppress(OSError):  # Another instance's git may be renaming it.
+            size += file.stat().st_size
+    return size
+
+
+def _prune(root: Path) -> None:
+    """Deletes the stores that are too old, then the oldest that take the total past its cap. Once an hour will do."""
+    marker, total = root.with_suffix(".pruned"), 0
+    if marker.exists() and 0 <= time.time() - marker.stat().st_mtime < HOUR:
+        return
+    marker.touch()
     for store in sorted(root.iterdir(), key=lambda store: -store.stat().st_mtime):
         with contextlib.suppress(OSError):
-            sizes[store.name] = sum(file.stat().st_size for file in store.glob("objects/*/*"))
-            total, age = total + sizes[store.name], time.time() - store.stat().st_mtime
-            if age > KEPT_DAYS * DAY or (total > TOTAL_CAP and age > 3600):
+            total, age = total + _size_of(store), time.time() - store.stat().st_mtime
+            if age > KEPT_DAYS * DAY or (total > TOTAL_CAP and age > HOUR):
                 shutil.rmtree(store)
-    return sizes
