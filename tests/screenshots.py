@@ -55,7 +55,7 @@ COVER = tool(
     new="== 45\n\n\ndef test_free():\n    assert total([(9, 1)], 100) == 0\n",
 )
 TASK, COMMENT = "The discount test fails. Fix it.", "Also refuse more than 100"
-QUESTIONS = ("$ pytest", "Change cart.py?", "Change test_cart.py?", "Run this command?")
+QUESTIONS = ("Run this command?", "Change 2 files?", "Run this command?")
 LOG = """seq 200000 | awk '{ print "GET /cart/" $1, ($1 % 49999 ? "200 OK" : "500 timeout"), $1 % 97 " ms" }'"""
 
 
@@ -137,7 +137,7 @@ async def tour(server, project):
     async with start(server, project, (130, 40)) as screen:
         await save(screen, "empty")
         await screen.send(TASK)
-        for name, question in zip(("approval", "diff", None, None), QUESTIONS, strict=True):
+        for name, question in zip(("approval", "diff", None), QUESTIONS, strict=True):
             await screen.asks(question)
             if name:
                 await save(screen, name)

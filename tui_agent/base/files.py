@@ -1,7 +1,7 @@
 """Reads the files that people write by hand, and opens those that only they may read."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -33,16 +33,22 @@ def read_text(path: Path, opener: Callable[[Path], BinaryIO] = lambda path: path
 
 def entry_named(folder: Path, name: str) -> Path | None:
     """The file of this name in any letter case."""
-    try:
-        names = sorted(entry for entry in os.listdir(folder) if entry.lower() == name.lower())
-    except (OSError, ValueError):
-        return None
-    return next((folder / one for one in ([name] if name in names else names) if os.path.isfile(folder / one)), None)
+    return next(_entries_named(folder, name), None)
 
 
 def instructions_in(folder: Path) -> Path | None:
-    found = (entry_named(folder, name) for name in ("AGENTS.md", "CLAUDE.md"))
-    return next((path for path in found if path and os.path.getsize(path) > len("\r\n")), None)
+    found = _entries_named(folder, "AGENTS.md", "CLAUDE.md")
+    return next((path for path in found if os.path.getsize(path) > len("\r\n")), None)
+
+
+def _entries_named(folder: Path, *names: str) -> Iterator[Path]:
+    try:
+        entries = os.listdir(folder)
+    except (OSError, ValueError):
+        return
+    for name in names:
+        alike = [name] if name in entries else [one for one in entries if len(one) == len(name)]
+        yield from filter(os.path.isfile, (folder / one for one in sorted(alike) if one.lower() == name.lower()))
 
 
 def open_private(path: Path, flags: int) -> int:
