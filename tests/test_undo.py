@@ -618,3 +618,12 @@ async def test_a_loss_inside_a_folder_that_was_moved_in_is_named(use, make_agent
     await undo(agent)
 
     assert "Cannot be restored, as no copy was kept: d/" in remarks(agent)
+
+
+async def test_a_change_of_case_is_undone_where_the_old_name_seems_to_linger(use, make_agent, project, monkeypatch):
+    old, lexists = write(project / "button.tsx", "x"), os.path.lexists
+    await use("mv button.tsx Button.tsx", agent=(agent := await make_agent()))
+    monkeypatch.setattr(os.path, "lexists", lambda path: str(path) == str(old) or lexists(path))
+    await undo(agent)
+
+    assert os.listdir(project) == ["button.tsx"]

@@ -108,7 +108,9 @@ class Restoration:
         for place in (*reversed(path.parents), path):
             is_folder = os.path.isdir(place) and not os.path.islink(place)
             if os.path.lexists(place) and not (is_folder and (place != path or for_a_folder)):
-                self._aside.take(place, self._label(place))
+                # For a moment, FUSE goes on finding a file that has moved away under another case of its name.
+                with contextlib.suppress(FileNotFoundError):
+                    self._aside.take(place, self._label(place))
         with parent_of(path, create=True):
             pass
 
