@@ -81,10 +81,10 @@ class Model:
     async def read_ahead(self, request: Request) -> None:
         """Has a local server fill its cache with the start of the next request. Nothing comes of a failure."""
         if self.server.is_local and self.server.api in ("chat", "ollama"):
-            wire, draft = self._current_wire(), self._wire.draft()
+            wire = self._current_wire()
             sent = Workarounds(self.server, lambda _: None).as_accepted(request, wire)
             with contextlib.suppress(ServerError):
-                await self._read(wire.body(replace(sent, grammar="", is_only_read=True)), draft, None)
+                await self._read(wire.body(replace(sent, grammar="", is_only_read=True)), wire.draft(), None)
 
     async def count_tokens(self, texts: list[str]) -> list[int] | None:
         """None unless the server has a tokenizer."""

@@ -106,11 +106,11 @@ class AgentApp(App[AgentError | None]):
         self._deck = Deck(folder, lambda: controller.agent, self._standing, self.typist)
         self.conversation, self.output = self._deck.conversation, self._deck.output
         self.completions = Completions(controller.file_names, controller.commands)
-        attachments = Attachments(lambda: controller.agent if controller.is_loaded else None)
+        attachments = Attachments(controller.agent_if_loaded)
         self.prompt: Prompt = Prompt(
             self.completions, attachments, self._standing.awaits_secret, controller.withdraw, self._send
         )
-        self._beacon = Beacon(self, lambda: controller.agent if controller.is_loaded else None)
+        self._beacon = Beacon(self, controller.agent_if_loaded)
         self.queue = Queue()
         self.status = StatusLine(self._standing, on_tick=self._tick)
         self._dock = Vertical(self.queue, attachments, self.completions, self.prompt, self.status, KeyBar(), id="dock")

@@ -50,6 +50,9 @@ class Controller(FrontEnd):
         assert self._agent
         return self._agent
 
+    def agent_if_loaded(self) -> "Agent | None":
+        return self._agent
+
     @property
     def is_loaded(self) -> bool:
         return self._agent is not None
@@ -130,14 +133,14 @@ class Controller(FrontEnd):
         self.app.run_worker(change())
 
     def open_port(self) -> None:
+        async def open_one(port: int) -> None:
+            url = await self.agent.publish(port)
+            self.emit(Notice(f"It is open at {url}"))
+            desktop.browse(url)
+
         async def open_them() -> None:
             for port in self.standing.ports:
-                try:
-                    self.emit(Notice(f"It is open at {(url := await self.agent.publish(port))}"))
-                except AgentError as error:
-                    self.emit(Failure.of(error))
-                else:
-                    desktop.browse(url)
+                await self._showing_failure(open_one(port))
 
         self.app.run_worker(open_them())
 
@@ -206,9 +209,7 @@ class Controller(FrontEnd):
 
     async def _resume_first(self) -> None:
         try:
-            await COMMANDS["/resume"](self, "")
-        except AgentError as error:
-            self.emit(Failure.of(error))
+            await self._run_at_once("/resume", "")
         finally:
             if self._early is not None:
                 self._settle_in()
@@ -228,8 +229,11 @@ class Controller(FrontEnd):
         return command
 
     async def _run_at_once(self, name: str, argument: str) -> None:
+        await self._showing_failure(COMMANDS[name](self, argument))
+
+    async def _showing_failure(self, work: Awaitable[None]) -> None:
         try:
-            await COMMANDS[name](self, argument)
+            await work
         except AgentError as error:
             self.emit(Failure.of(error))
 

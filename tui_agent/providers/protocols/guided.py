@@ -18,7 +18,7 @@ from tui_agent.base.events import Delta
 from tui_agent.base.messages import SHELL_TOOLS, Call, Json, Message, Reply, Request, Result, ToolSpec, User
 from tui_agent.base.text import one_line
 from tui_agent.providers.protocols.plain_turns import as_plain_turns
-from tui_agent.providers.protocols.written_calls import new_call, with_written_calls
+from tui_agent.providers.protocols.written_calls import new_call, shell_tool, with_written_calls
 
 
 class Form(NamedTuple):
@@ -145,8 +145,7 @@ def _call_in(step: str, tools: list[ToolSpec]) -> Call | None:
     verb, path = heading[0].rstrip(":"), heading[2].strip(" `")
     blocks = re.findall(r"^```\w*\n(.*?)\n?```", step, re.DOTALL | re.MULTILINE)
     if verb == "RUN" and blocks:
-        shell = next((tool.name for tool in tools if tool.name in SHELL_TOOLS), "bash")
-        return new_call(shell, {"command": blocks[0].strip()})
+        return new_call(shell_tool(tools) or "bash", {"command": blocks[0].strip()})
     if verb == "WRITE" and blocks:
         return new_call("write", {"path": path, "content": blocks[0] + "\n"})
     if verb == "EDIT" and blocks[1:]:

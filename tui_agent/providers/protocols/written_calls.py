@@ -34,7 +34,7 @@ def as_text(request: Request, knows_tools: bool) -> Request:
     if knows_tools and request.tools:
         how = "\n".join([HOW_TO_CALL, *(json.dumps(function_of(tool), ensure_ascii=False) for tool in request.tools)])
     else:
-        how = HOW_TO_RUN * bool(_shell_tool(request.tools))
+        how = HOW_TO_RUN * bool(shell_tool(request.tools))
 
     def written(reply: Reply) -> str:
         return "\n\n".join([reply.text, *(_written(call, knows_tools) for call in reply.calls)]).strip()
@@ -50,7 +50,7 @@ def with_written_calls(reply: Reply, tools: list[ToolSpec], knows_tools: bool) -
     openings = (one.start() for one in OPENING.finditer(reply.text) if not any(a <= one.start() < b for a, b in quoted))
     if (start := next(openings, None)) is not None and (calls := tuple(_calls_in(reply.text[start:]))):
         return replace(reply, text=reply.text[:start].rstrip(), calls=calls, opaque=None)
-    if knows_tools or not (shell := _shell_tool(tools)) or not (block := FENCE.search(reply.text)):
+    if knows_tools or not (shell := shell_tool(tools)) or not (block := FENCE.search(reply.text)):
         return reply
     return replace(
         reply, text=reply.text[: block.start()].rstrip(), calls=(new_call(shell, {"command": block[2]}),), opaque=None
@@ -80,7 +80,7 @@ def _calls_in(text: str) -> Iterator[Call]:
             return
 
 
-def _shell_tool(tools: list[ToolSpec]) -> str | None:
+def shell_tool(tools: list[ToolSpec]) -> str | None:
     return next((tool.name for tool in tools if tool.name in SHELL_TOOLS), None)
 
 
