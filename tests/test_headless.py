@@ -1,9 +1,13 @@
 import json
 import signal
+import subprocess
+import sys
 
 import pytest
+from pydantic import BaseModel
 
-from tests.support.server import Raw, Say, run
+import tui_agent
+from tests.support.server import Raw, Say, call, run
 from tests.support.system import STUBBORN, everything_stored, is_alive, pids_in, unused_url, write_config
 from tests.support.terminal import Terminal
 from tui_agent.headless.doctor import examine
@@ -164,3 +168,24 @@ async def test_an_interrupt_exits_130_and_leaves_no_process(server, project, num
 
         assert await terminal.exit_code() == 130
     assert not any(map(is_alive, pids))
+
+
+def test_a_reader_that_has_seen_enough_ends_the_turn_quietly(server, project):
+    server.script(run("for n in 1 2 3 4 5; do echo a; sleep .2; done"), run("touch late"))
+    agent = f"{sys.executable} -m tui_agent --url {server.url} --mode yolo -p --json go </dev/null"
+    done = subprocess.run(f"{agent} | grep -m1 command_printed", shell=True, capture_output=True, text=True)
+
+    assert (done.stderr, (project / "late").exists()) == ("", False)
+
+
+def test_a_tools_required_argument_may_be_null(server):
+    class Owner(BaseModel):
+        login: str | None
+
+    def assign(owner: Owner):
+        return repr(owner.login)
+
+    server.script(call("assign", login=None), "ok")
+    tui_agent.run("go", url=server.url, mode="yolo", custom_tools=[tui_agent.tool(assign)])
+
+    assert server.results == ["None"]

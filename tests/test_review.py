@@ -1,6 +1,8 @@
 """Reverting a part of the session's diff, and going back by files or conversation alone."""
 
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -12,6 +14,7 @@ from tests.support.undoing import redo, state_of, undo
 from tui_agent.base.errors import AgentError
 from tui_agent.base.storage import FOLDERS
 from tui_agent.workspace.files.diffs import unified
+from tui_agent.workspace.undo import store
 from tui_agent.workspace.undo.revert import without_hunks
 
 NUMBERS = "".join(f"{n}\n" for n in range(1, 41))
@@ -141,3 +144,13 @@ async def test_rewinding_the_conversation_keeps_the_files_and_their_diff(use, ma
     assert ([turn.files for turn in agent.turns()], len(agent.messages)) == ([1, 1], length)
     await undo(agent)
     assert [path.name for path in project.iterdir()] == ["a"]
+
+
+async def test_a_turn_whose_snapshots_have_expired_does_not_hide_later_changes(use, make_agent, monkeypatch):
+    await use("echo 1 > old", agent=(agent := await make_agent(session="s")))
+    await agent.close()
+    monkeypatch.setattr(store, "time", SimpleNamespace(time=lambda: time.time() + 15 * store.DAY))
+    await use("echo 2 > new", agent=(agent := await make_agent(session="s")))
+    new, old = await agent.diffs()
+
+    assert ("+2" in new.text, "no longer kept" in old.text) == (True, True)

@@ -134,3 +134,16 @@ async def test_a_name_that_will_not_do_is_refused(make_agent, trees, name, cause
 async def test_it_needs_a_repository(make_agent):
     with pytest.raises(UsageError, match="needs a git repository"):
         await make_agent(worktree="w")
+
+
+async def test_escape_during_the_check_leaves_a_session_that_goes_on(make_agent, server, project):
+    agent = await make_agent(until="touch started; sleep 20")
+    agent.submit("go")
+    await until((project / "started").exists)
+    agent.interrupt()
+    await until(lambda: not agent.is_busy)
+    agent.go_on_until("")
+    server.script("again")
+
+    assert (await agent.send("go on")).text == "again"
+    assert [message.type for message in agent.messages] == ["user", "reply", "user", "reply"]

@@ -38,7 +38,7 @@ async def test_old_output_first_becomes_a_stub_that_names_its_log(make_agent, se
     assert len(agent.session.messages[2].text) > 1000
 
 
-@pytest.mark.parametrize("summary", [Say("lol"), Say(""), Raw(b"no", 400), Say("word " * 50_000)])
+@pytest.mark.parametrize("summary", [Say("lol"), Say(""), Say("word " * 50_000)])
 async def test_the_users_words_and_pins_outlast_any_summary(make_agent, server, project, summary):
     (project / "AGENTS.md").write_text("THE RULES")
     server.script(run("echo PINNED"), "ok")
@@ -168,3 +168,17 @@ async def test_instructions_larger_than_the_window_take_the_blame(make_agent, pr
 
     with pytest.raises(AgentError, match=r"instructions and tools are about .* Shorten AGENTS.md"):
         await (await make_agent(context_window=4096)).send("Fix the test")
+
+
+@pytest.mark.parametrize(
+    "error", [Raw(b"Your credit balance is too low", 400), Raw(b"something else", 400), Raw(b"bad key", 401)]
+)
+async def test_a_server_that_refuses_everything_costs_no_context(use, make_agent, server, error):
+    await use("seq 3000", agent=(agent := await make_agent()))
+    server.script(run("seq 2000"), *[error] * 20)
+    for work in (lambda: agent.send("go on"), agent.compact):
+        with pytest.raises(AgentError, match=f"answered {error.status}"):
+            await work()
+
+    assert set(agent.fates.values()) <= {"kept"}
+    assert "\n2999\n" in agent.conversation.request.messages[2].text

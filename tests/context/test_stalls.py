@@ -59,3 +59,11 @@ async def test_polling_is_no_repeat(make_agent, server):
 
     assert await (await make_agent()).answer("go") == "done"
     assert server.last.texts("user") == ["go"]
+
+
+async def test_reading_again_what_was_compacted_away_is_no_repeat(make_agent, server, project):
+    for name in range(14):
+        (project / str(name)).write_text("".join(f"line {n} of file {name} with words\n" for n in range(260)))
+    server.script(*(call("read", path=str(name)) for name in (*range(14), *range(5))), "done")
+
+    assert (await (await make_agent(context_window=32768)).send("go")).text == "done"

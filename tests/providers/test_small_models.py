@@ -8,7 +8,8 @@ from tests.support.front_end import NO
 from tests.support.system import write
 from tui_agent.base.events import Delta
 from tui_agent.base.messages import Reply, ToolSpec
-from tui_agent.providers.protocols import guided, written_calls
+from tui_agent.providers.guidance import steps
+from tui_agent.providers.protocols import written_calls
 
 TOOLS = [ToolSpec("bash", "", {})]
 CALL = '{"name": "bash", "arguments": {"command": "echo ran"}}'
@@ -68,7 +69,10 @@ async def test_a_greeting_may_be_answered_but_a_named_file_must_be_worked_on(sma
 
     assert (await agent.send("hi")).text == "Hello."
     await agent.send("tidy notes.txt")
-    assert ["answer" in choices(request) for request in server.requests] == [True, False]
+    assert [("answer" in choices(one), "RUN" in choices(one)) for one in server.requests] == [
+        (True, False),
+        (False, True),
+    ]
     assert "SHOWN" in server.last.texts("user")[-1]
 
 
@@ -86,7 +90,7 @@ async def test_the_file_with_the_rare_word_is_shown_but_no_secret(small, server,
 async def test_after_a_sed_that_changed_nothing_it_must_write(small, server, project):
     write(project / "a.py", "x = 1\n")
     server.script(command("sed -i s/y/z/ a.py"))
-    await (await small()).send("go")
+    await (await small()).send("go on with a.py")
 
     assert "No file was changed." in server.last.texts("user")[-1]
     assert ["WRITE" in choices(server.last), "RUN" in choices(server.last)] == [True, False]
@@ -100,7 +104,13 @@ async def test_a_step_that_it_repeats_is_taken_away(small, server):
 
 
 @pytest.mark.parametrize(
-    ("text", "told"), [("c = 3", "keep these too:\na = 1"), ("c()\nd()", "keep these"), ("a = (\nb = 2", "now broken")]
+    ("text", "told"),
+    [
+        ("c = 3", "your change:\na = 1\nb = 2"),
+        ("c()\nd()", "left out"),
+        ("a = 1\n\nb = 2", "No file was changed"),
+        ("a = (\nb = 2", "now broken"),
+    ],
 )
 async def test_a_bad_rewrite_is_pointed_out(small, server, project, text, told):
     write(project / "a.py", "a = 1\nb = 2\n")
@@ -135,15 +145,13 @@ async def test_with_a_parser_a_quoted_call_is_an_example(make_agent, server):
     assert server.count == 1
 
 
-PIECES = [
-    *["RUN\n", "WRITE ", "EDIT a\n", "CALL x\n", "ANSWER:", "```", "bash", "\n", "<tool_call>", "{", "[", "a"],
-    CALL,
-]
+PIECES = ["RUN\n", "PYTHON\n", "WRITE ", "WRITE a.md\n", "EDIT a\n", "CALL x\n", "ANSWER:", "Kind: greeting"]
+PIECES += [CALL, "<tool_call>", "<function=", "[TOOL_CALLS]", "```", "bash", "\n", "{", "[", "a"]
 
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
 def test_any_text_is_an_answer_or_well_formed_calls(text):
-    for reply in (guided.as_reply(Reply(text), TOOLS), written_calls.with_written_calls(Reply(text), TOOLS, True)):
+    for reply in (steps.as_reply(Reply(text), TOOLS), written_calls.with_written_calls(Reply(text), TOOLS, True)):
         assert reply.text in text and all(call.name and call.id for call in reply.calls)
 
 
@@ -156,13 +164,89 @@ async def test_a_local_model_that_keeps_writing_its_calls_as_text_becomes_guided
     assert (project / "a").exists()
 
 
-async def test_a_name_that_is_left_in_another_file_is_pointed_out(small, server, project):
-    write(project / "a.py", "old_name = 1\n")
-    write(project / "b.py", "from a import old_name\n")
-    server.script(written("a.py", "new_name = 1"))
-    await (await small()).send("change a.py")
+@pytest.mark.parametrize(
+    ("step", "name"),
+    [
+        (written("rates.py", "new_name = 1"), "old_name"),
+        (command("sed -i 's/old_name/new_name/g' rates.py"), "old_name"),
+        (command(r"sed -i 's/\bold_name\b/new_name/' rates.py"), "old_name"),
+        (command("mv rates.py taxes.py"), "rates"),
+    ],
+)
+async def test_it_may_not_answer_while_a_user_of_the_file_has_the_old_name(small, server, project, step, name):
+    write(project / "rates.py", "old_name = 1\n")
+    write(project / "b.py", "from rates import old_name\n")
+    write(project / "unrelated.py", "old_name = 2\n")
+    server.script(step)
+    await (await small()).send("change rates.py")
 
-    assert "old_name is still in b.py" in server.last.texts("user")[-1]
+    assert f"\nb.py still uses the old name {name}." in server.last.texts("user")[-1]
+    assert choices(server.last) == 'root ::= "WRITE " ("b.py") "\\n" block ""'
+
+
+@pytest.mark.parametrize(
+    ("message", "step", "objection"),
+    [
+        ("Fix a.txt", "cat a.txt", "No file has been changed."),
+        ("Label a.txt as 'first draft'", "cat a.txt", "No step has used 'first draft'."),
+        ("How many b does a.txt have?", "grep b a.txt | wc -l", "That found nothing"),
+        ("How many a does a.txt have?", "grep '[' a.txt | wc -l", "a part of it failed"),
+        ("How many a does a.txt have?", "grep a a.txt | wc -l", ""),
+        ("Add up a.txt", "wc a.txt", ""),
+        ("Fix a.txt", "echo b > a.txt", ""),
+        ("test_a.py fails on a.txt", "echo b > a.txt", "RUN test_a.py"),
+    ],
+)
+async def test_it_may_answer_only_when_its_steps_bear_that_out(small, server, project, message, step, objection):
+    write(project / "a.txt", "a\n")
+    write(project / "test_a.py", "assert 0\n")
+    server.script(command(step))
+    await (await small()).send(message)
+
+    assert objection in server.last.texts("user")[-1]
+    assert ("answer" in choices(server.last)) == (not objection)
+
+
+async def test_an_objection_that_may_be_mistaken_is_given_up(small, server, project):
+    write(project / "a.txt", "a\n")
+    server.script(*(command(f"echo {n}") for n in range(3)))
+    await (await small()).send("Fix a.txt")
+
+    assert ["answer" in choices(request) for request in server.requests] == [False, False, False, True]
+    assert server.last.body["messages"][:6] == server.requests[2].body["messages"]
+
+
+async def test_once_it_writes_what_is_there_already_it_is_done(small, server):
+    server.script(written("a", "one"), written("a", "one"))
+    await (await small()).send("go")
+
+    assert choices(server.last) == "root ::= answer"
+
+
+async def test_a_long_table_is_sampled_and_worked_on_in_python(small, server, project):
+    write(project / "t.tsv", "kind\tgrams\n" + "".join(f"{'box' if n % 90 else 'tube'}\t{n}\n" for n in range(1, 400)))
+    step = "Kind: work\nPlan: Count.\nPYTHON\n```python\nprint(len(open('t.tsv').readlines()), '$HOME')\n```"
+    server.script(step)
+    await (await small()).send("How long is t.tsv?")
+    first, result = server.last.texts("user")
+
+    assert "box\t2\n…\ntube\t90\n[…and so on: 400 lines in all. Read it with csv.DictReader(" in first
+    assert ("400 $HOME" in result, server.last.texts("assistant")) == (True, [step])
+
+
+async def test_markdown_keeps_its_own_code_blocks(small, server, project):
+    text = "# Title\n```\nmake\n```\nMore."
+    server.script(written("README.md", text) + "\nRUN\n```bash\nls\n```")
+    await (await small()).send("go")
+
+    assert (project / "README.md").read_text() == f"{text}\n"
+
+
+async def test_a_command_in_an_explanation_is_not_run(small, server, project):
+    server.script("Kind: knowledge\nLike this:\n```bash\ntouch ran\n```")
+
+    assert "touch ran" in (await (await small()).send("How is a file made?")).text
+    assert not list(project.iterdir())
 
 
 async def test_it_may_give_up_only_after_three_failures(small, server):

@@ -238,3 +238,10 @@ def test_the_emulator_is_loaded_only_for_a_screen(server):
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
 
     assert not {"bittty", "PIL"} & set(loaded)
+
+
+async def test_a_stop_that_was_asked_for_is_no_failure(use, make_agent):
+    agent = await make_agent()
+    await use(tool("bash", command="sleep 50", background=True), tool("job", number=1, stop=True), agent=agent)
+
+    assert [one.status for one in agent.messages if one.type == "result"] == ["ok", "ok"]

@@ -2,7 +2,7 @@ import asyncio
 import threading
 
 from tests.support.front_end import NO, YES
-from tests.support.server import Raw, Say, run, tool
+from tests.support.server import Raw, Say, call, run, tool
 from tests.support.system import is_alive, pids_in
 
 
@@ -88,3 +88,10 @@ async def test_commands_and_changes_keep_their_order_among_reads(use):
     )
 
     assert results[1::2] == ["1\n", "2"]
+
+
+async def test_an_answer_that_was_cut_off_is_said_to_be(make_agent, server):
+    server.script(call("task", prompt="list"), Say("The three causes are", cut=True), "ok")
+    await (await make_agent()).send("go")
+
+    assert "cut off" in server.results[0]

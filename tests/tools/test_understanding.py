@@ -129,3 +129,15 @@ async def test_an_edit_says_where_it_landed(use, project):
         "Edited f at lines 4-5.",
         "Edited f at lines 8-9. Check the indentation. It now reads:\n    c\nd",
     ]
+
+
+@pytest.mark.parametrize(("folder", "reached"), [("..", "."), ("~", "home"), ("~/a b", "home/a b"), (".", "project")])
+async def test_a_command_runs_in_the_folder_that_it_names(use, project, home, folder, reached):
+    (home / "a b").mkdir()
+
+    assert (await use(tool("bash", command="pwd", workdir=folder)))[0].endswith(f"\n{project.parent / reached}")
+
+
+@pytest.mark.parametrize(("timeout", "seconds"), [(5000, 5), (7200, 3600), (120_000, 120), (10**9, 3600)])
+async def test_a_long_timeout_is_milliseconds_or_is_capped(use, timeout, seconds):
+    assert f"so it was {seconds}." in (await use(tool("bash", command="true", timeout=timeout)))[0]

@@ -24,6 +24,8 @@ def written(*chunks):
     [
         (b"a\r\nb\r\r\n", "a\nb\n"),
         (b"downloading 99%\rdone\n", "done\n"),
+        (b"ann=10\r;\nbob=20\r;\n", "ann=10␍;\nbob=20␍;\n"),
+        (b"10%\r20%\r30%\n", "30%\n"),
         (b"100%\r\x1b[0m\nnext", "100%\nnext"),
         (b"building\r\x1b[Kwarning\nbuilding\r\x1b[K", "warning\n"),
         (b"one\x1b[2K\x1b[1Gtwo", "two"),
@@ -72,3 +74,10 @@ def test_lines_are_found_across_blocks(tmp_path):
     for number in (1, 2, 499, 500, 501, 1234, 2000):
         assert output.start_of_line(number) == sum(map(len, lines[: number - 1]))
         assert output.line_at(output.start_of_line(number)) == number
+
+
+async def test_with_no_room_for_the_clean_copy_the_model_still_gets_its_output(use, make_agent):
+    await use("true", agent=(agent := await make_agent()))
+    Path(agent.messages[2].run.log).with_name("2.txt").symlink_to("/dev/full")
+
+    assert (await use("printf '\\033[31m'; seq 50000", agent=agent))[0].endswith("50000")

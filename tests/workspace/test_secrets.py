@@ -151,3 +151,11 @@ async def test_an_attachment_that_only_links_to_a_secret_is_refused(make_agent, 
 
     with pytest.raises(AgentError, match="may hold secrets"):
         await (await make_agent()).send("see @notes.md")
+
+
+async def test_a_search_that_a_rule_covers_does_not_bring_a_secret_along(use, make_agent, project):
+    write(project / ".env", "A=hunter2\nTOKEN=hunter2\n")
+    write(project / "a.py", "TOKEN = env\n")
+    (found,) = await use("grep -rn -B1 TOKEN .", agent=await make_agent(mode="ask", allow=["grep"]))
+
+    assert ("hunter2" in found, "a.py:1:TOKEN" in found, "./.env are left out" in found) == (False, True, True)

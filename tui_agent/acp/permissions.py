@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tui_agent.acp import content
 from tui_agent.acp.cards import Card, Cards
-from tui_agent.acp.updates import Updates, as_markdown
+from tui_agent.acp.updates import Updates, escaped
 from tui_agent.base.changes import Choice
 from tui_agent.base.errors import Stopped
 from tui_agent.base.events import Approval, Decision, Scope
@@ -76,7 +76,7 @@ class Permissions:
         for choice in request.choices:
             blocks += [content.verbatim(fully_visible(_ticked(choice))), *self._diff(choice.diff)]
         if request.remark:
-            blocks.append(content.prose(as_markdown(fully_visible(request.remark))))
+            blocks.append(content.prose(escaped(fully_visible(request.remark))))
         title = fully_visible(one_line(f"{asker} {request.question} {'' if request.choices else subject}", 300))
         return {"title": title, "kind": KINDS.get(request.kind, "other"), "content": blocks}
 

@@ -9,7 +9,7 @@ from tui_agent.acp.narrator import Narrator, with_remedy
 from tui_agent.acp.permissions import Permissions
 from tui_agent.acp.prompts import Prompt, prompt_of
 from tui_agent.acp.rpc import NOT_FOUND, RpcError
-from tui_agent.acp.updates import Updates, as_markdown
+from tui_agent.acp.updates import Updates, escaped
 from tui_agent.agent.agent import Agent
 from tui_agent.base.errors import AgentError, ModelNeeded, Stopped
 from tui_agent.base.events import Approval, Decision, Event, FrontEnd, ModelChanged, Notice
@@ -81,7 +81,7 @@ class EditorSession(FrontEnd):
             if task.cancelling():
                 return "cancelled"
             error.args = (self._explained(error),)
-            self._updates.say(as_markdown(str(error)))  # Some editors show that there was an error, and not which.
+            self._updates.say(escaped(str(error)))  # Some editors show that there was an error, and not which.
             raise
 
     async def choose(self, option: str, value: str) -> list[Json]:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from tui_agent.acp import content
 from tui_agent.acp.cards import Cards
 from tui_agent.acp.menus import Menus
-from tui_agent.acp.updates import Updates, as_markdown
+from tui_agent.acp.updates import Updates, escaped
 from tui_agent.agent.agent import Agent
 from tui_agent.base.data import data
 from tui_agent.base.errors import AgentError, UsageError
@@ -38,7 +38,7 @@ async def undo(stage: Stage, turns: str) -> str:
         raise UsageError("/undo takes a number of turns, as in /undo 2.")
     if not (first := await stage.agent.undo(int(turns or 1))):
         return "Nothing was undone."
-    start = as_markdown(one_line(first.as_typed, 50))
+    start = escaped(one_line(first.as_typed, 50))
     return f"The model no longer sees “{start}” or what followed it. /redo brings it back."
 
 
@@ -62,7 +62,7 @@ async def rules(stage: Stage, rule: str) -> str:
         raise UsageError(f"There is no rule {one_line(rule)}. {did_you_mean(rule, known)}")
     if rule:
         await stage.agent.remove_rule(rule)
-        return f"Removed {as_markdown(rule)}."
+        return f"Removed {escaped(rule)}."
     listed = "\n".join(f"{rule}  (this {scope})" for rule, scope in known.items())
     return fenced(listed) if known else "There are no allow rules."
 
@@ -77,7 +77,7 @@ async def model(stage: Stage, name: str) -> str:
     """List the models, or switch to one"""
     if not name:
         return fenced(stage.menus.models_as_text())
-    return as_markdown(await stage.menus.set_model(name) or f"Using {name}.")
+    return escaped(await stage.menus.set_model(name) or f"Using {name}.")
 
 
 async def effort(stage: Stage, level: str) -> str:
@@ -90,12 +90,12 @@ async def effort(stage: Stage, level: str) -> str:
 
 async def until(stage: Stage, command: str) -> str:
     """Go on until a command succeeds; with none, stop checking"""
-    return as_markdown(stage.agent.go_on_until(command))
+    return escaped(stage.agent.go_on_until(command))
 
 
 async def add_dir(stage: Stage, name: str) -> str:
     """Count another folder as part of the project"""
-    return as_markdown(await stage.agent.add_folder(name))
+    return escaped(await stage.agent.add_folder(name))
 
 
 async def rename(stage: Stage, title: str) -> str:
@@ -104,12 +104,12 @@ async def rename(stage: Stage, title: str) -> str:
         raise UsageError("/rename takes a title, as in /rename Fix the parser.")
     stage.agent.give_title(title)
     stage.updates.give_title(title)
-    return f"The session's title is now “{as_markdown(title)}”."
+    return f"The session's title is now “{escaped(title)}”."
 
 
 async def export(stage: Stage, name: str) -> str:
     """Write the conversation to a Markdown file"""
-    return f"Wrote {as_markdown(await stage.agent.export(name))}"
+    return f"Wrote {escaped(await stage.agent.export(name))}"
 
 
 Command = Callable[[Stage, str], Awaitable[str]]
@@ -148,7 +148,7 @@ async def run(stage: Stage, text: str) -> bool:
     try:
         answer = await _named(name, stage.agent)(stage, typed[2] or "")
     except AgentError as error:  # As an error, some editors would take it for a broken installation.
-        answer = as_markdown(str(error))
+        answer = escaped(str(error))
     if answer:
         stage.updates.say(answer)
     return True

@@ -60,7 +60,7 @@ class Updates:
         if self._shows_notices:
             self.send("notice", severity="info", title=text)
         else:
-            self.say(as_markdown(text))
+            self.say(escaped(text))
 
     def give_title(self, title: str) -> None:
         self.has_title = True
@@ -86,6 +86,6 @@ def image_block(image: Image) -> Json:
     return {"type": "image", "mimeType": image.media_type, "data": image.base64}
 
 
-def as_markdown(text: str) -> str:
+def escaped(text: str) -> str:
     """Editors draw text as Markdown, in which a file's name or a server's words could be a link or an image."""
     return text.translate({ord(mark): f"\\{mark}" for mark in "\\`*_[<~"})

@@ -99,4 +99,6 @@ class Crew:
             await conversation.close()
         if answer is None:
             return result(f"The sub-agent used all {rounds} rounds without answering.", "failed")
+        if answer.ending == "cut":
+            return result(f"The sub-agent's answer was cut off at the output limit:\n{answer.text}", "failed")
         return result(answer.text.strip() or "The sub-agent gave an empty answer.", "ok")

@@ -12,7 +12,8 @@ from tui_agent.base.settings import HOSTED, Settings
 from tui_agent.base.text import one_line
 from tui_agent.config import remembered
 from tui_agent.sessions import catalogue
-from tui_agent.workspace.workspace import Machine, Workspace
+from tui_agent.workspace.machine import Machine
+from tui_agent.workspace.workspace import Workspace
 
 
 class AnyMachine(Protocol):

@@ -12,7 +12,7 @@ from tui_agent.agent.worklist import Worklist
 from tui_agent.base.changes import Checkpoint
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Ending, Failure, TurnEnded, TurnStarted, Unsent
-from tui_agent.base.messages import Attachment, Interrupted, Reply, Request, Result, User
+from tui_agent.base.messages import Attachment, Interrupted, Reply, Request, Result, User, is_summary
 from tui_agent.base.pacing import uninterrupted
 from tui_agent.base.project import Order
 from tui_agent.base.terminal import Size
@@ -128,7 +128,7 @@ class Turns:
             return await run_turn(parts.conversation, model, parts.toolbox, self.inbox, parts.settings.max_iter)
         except AgentError:
             later = parts.session.messages[(first or 0) + 1 :]
-            if first is not None and all(isinstance(one, User) and one.origin == "summary" for one in later):
+            if first is not None and all(map(is_summary, later)):
                 parts.conversation.rewind(first, can_redo=False)
                 submission.is_message = was_message
             raise

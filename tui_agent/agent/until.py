@@ -1,8 +1,10 @@
 """The check of `--until`, which runs whenever the model stops."""
 
+import asyncio
+
 from tui_agent.base.errors import OutOfRounds
 from tui_agent.base.events import Notice
-from tui_agent.base.messages import CHECK, User
+from tui_agent.base.messages import CHECK, Interrupted, User
 from tui_agent.base.project import Order
 from tui_agent.base.text import one_line
 from tui_agent.tools.tool import Caller
@@ -22,7 +24,10 @@ class Until:
         if not self.command or caller.workspace.mode == "plan":
             return None
         order = Order(self.command, caller.token_limit, CHECK, CHECK_SECONDS)
-        result = await caller.workspace.run(order, caller.emit, lambda _: None, ask=caller.ask_for_grant(order))
+        try:
+            result = await caller.workspace.run(order, caller.emit, lambda _: None, ask=caller.ask_for_grant(order))
+        except Interrupted:  # Its result answers no call, so it must not be recorded.
+            raise asyncio.CancelledError from None
         if result.run and result.run.exit_code == 0:
             caller.emit(Notice(f"{name} has passed."))
             return None

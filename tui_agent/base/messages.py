@@ -32,6 +32,10 @@ class Attachment:
     text: str = ""
     image: Image | None = None
 
+    @property
+    def tagged(self) -> str:
+        return f'<file path="{self.path}">\n{self.text}\n</file>'
+
 
 @data
 class Recalled:
@@ -140,7 +144,7 @@ class User:
 
     @property
     def full_text(self) -> str:
-        files = (f'<file path="{file.path}">\n{file.text}\n</file>' for file in self.attachments if not file.image)
+        files = (file.tagged for file in self.attachments if not file.image)
         remembered = "".join(f"\n{memory.text}" for memory in self.memories)
         memories = remembered and f"<memories>{remembered}\n</memories>"
         return "\n\n".join([*filter(None, [self.briefing]), self.text, *files, *filter(None, [memories])])
@@ -164,6 +168,15 @@ class Reply:
     type: Literal["reply"] = "reply"
 
 
+@data
+class Effects:
+    """What a step did to the files. It is found out only for a guided model."""
+
+    changed: tuple[str, ...] = ()
+    stale: tuple[str, ...] = ()  # Those that still use a name which it has taken away.
+    was_in_vain: bool = False  # It was meant to change some.
+
+
 Status = Literal["ok", "failed", "declined", "interrupted"]
 
 
@@ -176,6 +189,7 @@ class Result:
     image: Image | None = None
     diff: str | None = None
     seen: dict[str, str] | None = None  # The fingerprint of the file that was read or written, by its path.
+    effects: Effects | None = None
     lines: tuple[int, int, int | None] | None = None  # The first and last that were read, and how many the file has.
     inner: "tuple[User | Reply | Result, ...]" = ()  # What a sub-agent or a script did. The model is not sent it.
     type: Literal["result"] = "result"
@@ -197,6 +211,17 @@ class Marks:
     usage: Usage | None = None  # Of the request for a summary.
     is_users: bool = False  # The user's own drops and pins outlast an undo.
     type: Literal["marks"] = "marks"
+
+
+def is_summary(message: Message) -> bool:
+    return isinstance(message, User) and message.origin == "summary"
+
+
+def text_of(message: Message) -> str:
+    """All of it that the model reads."""
+    if isinstance(message, Reply):
+        return "\n".join([message.text, *(f"{call.name} {call.arguments}" for call in message.calls)])
+    return message.full_text if isinstance(message, User) else message.text
 
 
 def exchanges(messages: Sequence[Message]) -> Iterator[range]:

@@ -5,6 +5,8 @@ from tui_agent.base.errors import AgentError
 from tui_agent.base.terminal import Size
 
 CONFINED_MODES = ("auto", "plan")
+AND_SO_ON = "[…and so on: "  # It follows the lines that a guided model is shown of a long file.
+LONG = 1500  # Characters. Such a model can write a shorter file whole, and often gets an edit wrong.
 Heeded = frozenset[str] | None  # The deeper folders' instructions that a model has been sent. None to look for none.
 
 
@@ -61,7 +63,7 @@ class Reading:
     first_line: int
     most_lines: int | None
     token_limit: int
-    is_bare: bool = False  # A script is given the text whole and with no notes, or an error.
+    is_for_script: bool = False  # A script is given the text whole and with no notes, or an error.
 
 
 @data
@@ -142,7 +144,7 @@ class Order:
     wants: tuple[str, ...] = ()  # Grants, to be asked for first.
     is_guided: bool = False  # Its result says what it did to the files.
     mode: str = ""  # In which it was let through. It does not start in another.
-    is_bare: bool = False  # A script is given the output without the sentence about its outcome.
+    is_for_script: bool = False  # A script is given the output without the sentence about its outcome.
     size: Size | None = None  # Of the user's terminal, if they sit at it. It then runs in their own shell.
 
 

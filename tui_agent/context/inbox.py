@@ -39,6 +39,7 @@ class Inbox:
         self._conversation, self._workspace = conversation, listener.workspace
         self._reports, self._awaited = listener.reports, listener.awaited
         self._stalls = Stalls()
+        self._rewritten_at = 0
         self.waits_for_jobs = True  # Before the turn ends. Otherwise someone else must start another.
 
     @property
@@ -76,6 +77,8 @@ class Inbox:
         messages = self._conversation.timeline.messages
         results = [one for one in messages[len(messages) - len(reply.calls) :] if isinstance(one, Result)]
         self._awaited.difference_update(one.run.number for one in results if one.run and not one.run.is_live)
+        if (rewritten_at := self._conversation.timeline.rewritten_at) != self._rewritten_at:
+            self._stalls, self._rewritten_at = Stalls(), rewritten_at  # What was removed may be called for again.
         if news := await self._news(reply):
             self._stalls = Stalls()
         elif remark := self._stalls.remark_on(reply, results):

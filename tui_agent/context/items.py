@@ -1,9 +1,9 @@
 """What the model is sent, item by item, for the user to look at."""
 
 from tui_agent.base.listings import INSTRUCTIONS, TOOLS, ContextItem
-from tui_agent.base.messages import Message, Reply, Result, User
+from tui_agent.base.messages import Message, Reply, Result, User, text_of
 from tui_agent.context.conversation import Conversation
-from tui_agent.context.counting.tally import kind_of, text_of
+from tui_agent.context.counting.tally import kind_of
 
 
 def tokens_of(conversation: Conversation, number: int) -> int:

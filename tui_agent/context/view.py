@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from tui_agent.base.messages import Call, Fate, Message, Reply, Result, User, exchanges
+from tui_agent.base.messages import Call, Fate, Message, Reply, Result, User, exchanges, is_summary
 from tui_agent.sessions.timeline import Timeline
 
 GONE: tuple[Fate, ...] = ("dropped", "summarised")
@@ -16,11 +16,12 @@ def view_of(timeline: Timeline) -> View:
     summary_place = 0
     for numbers in exchanges(timeline.messages):
         fates = [timeline.fates.get(number, "kept") for number in numbers]
+        sums_up = is_summary(timeline.messages[numbers[0]])
         if all(fate in GONE for fate in fates):
-            summary_place = len(view) if "summarised" in fates and not _is_summary(timeline, numbers) else summary_place
+            summary_place = len(view) if "summarised" in fates and not sums_up else summary_place
             continue
         sent = [(n, _as_sent(timeline, n, fate)) for n, fate in zip(numbers, fates, strict=True)]
-        at = summary_place if _is_summary(timeline, numbers) else len(view)
+        at = summary_place if sums_up else len(view)
         view[at:at] = sent
     return dict(view)
 
@@ -62,10 +63,6 @@ def _as_sent(timeline: Timeline, number: int, fate: Fate) -> Message:
     if isinstance(message, Reply) and message.opaque and number < timeline.rewritten_at:
         message = replace(message, is_rebased=True)
     return message
-
-
-def _is_summary(timeline: Timeline, numbers: range) -> bool:
-    return isinstance(first := timeline.messages[numbers[0]], User) and first.origin == "summary"
 
 
 def _shortened(call: Call) -> Call:

@@ -1,7 +1,6 @@
 """-p as a process: stdin, stdout, signals and the exit code."""
 
 import asyncio
-import os
 import select
 import signal
 import sys
@@ -24,20 +23,19 @@ def run_headless(settings: Settings, prompt: str, as_json: bool) -> int:
         if as_json:
             headless.emit(Answer(text, headless.session_name))
         else:
-            print(visible(text) if sys.stdout.isatty() else text, flush=True)
+            headless.print(visible(text) if sys.stdout.isatty() else text)
 
     try:
         print_answer(asyncio.run(_until_signalled(headless, prompt, piped)))
-    except BrokenPipeError:  # The reader has seen enough, as `head` does.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
     except AgentError as error:
+        if headless.is_unread:
+            return 1
         if isinstance(error, CutOff):
             print_answer(error.text)
         if as_json:
             headless.emit(Failure.of(error))
         raise
-    return 0
+    return int(headless.is_unread)
 
 
 async def _until_signalled(headless: Headless, prompt: str, piped: str) -> str:

@@ -1,7 +1,9 @@
 """One turn with no screen."""
 
 import asyncio
+import contextlib
 import json
+import os
 import shlex
 import sys
 
@@ -17,7 +19,7 @@ from tui_agent.base.events import (
     FrontEnd,
     Inner,
 )
-from tui_agent.base.messages import Json, Reply
+from tui_agent.base.messages import Reply
 from tui_agent.base.pacing import uninterrupted
 from tui_agent.base.settings import Settings
 from tui_agent.base.text import fully_visible, visible
@@ -28,13 +30,16 @@ from tui_agent.headless.keyboard import Keyboard
 class Headless(FrontEnd):
     def __init__(self, settings: Settings, as_json: bool = False) -> None:
         self.session_name = ""
+        self.is_unread = False
         self._settings = settings
         self._as_json = as_json
         self._keyboard: Keyboard | None = None
         self._relay: asyncio.Task[None] | None = None
+        self._turn: asyncio.Task[object] | None = None
         self._owes_context_line = False
 
     async def answer(self, text: str, piped: str = "") -> str:
+        self._turn = asyncio.current_task()
         with Keyboard.found() as self._keyboard:
             self.has_keyboard = self._keyboard is not None
             self._agent = await Agent.open(self._settings, self)
@@ -50,9 +55,19 @@ class Headless(FrontEnd):
                 await uninterrupted(self._agent.close())
         return answer
 
+    def print(self, line: str) -> None:
+        """A reader that has seen enough, as `head` does, ends the turn."""
+        try:
+            print(line, flush=True)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            self.is_unread = True
+            if self._turn:
+                self._turn.cancel()
+
     def emit(self, event: Event) -> None:
         if self._as_json:
-            print_json(reports.as_json(event))
+            self.print(json.dumps(reports.as_json(event)))
         elif line := reports.as_progress(event):
             print_progress(line)
         match event:
@@ -102,9 +117,6 @@ class Headless(FrontEnd):
             self._relay.cancel()
 
 
-def print_json(event: Json) -> None:
-    print(json.dumps(event), flush=True)
-
-
 def print_progress(text: str) -> None:
-    print(visible(text), file=sys.stderr, flush=True)
+    with contextlib.suppress(BrokenPipeError):
+        print(visible(text), file=sys.stderr, flush=True)

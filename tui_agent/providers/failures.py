@@ -18,7 +18,7 @@ WHERE_KEYS_GO = "Give one as AGENT_API_KEY beside --url, or in config.toml."
 AFTER_DECLINING = "Reword the message, or choose another model."
 AFTER_OVERFLOW = "Shorten the message, or serve a larger window."
 
-OUT_OF_CREDIT = r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)"
+OUT_OF_CREDIT = r"insufficient_quota|credit.balance.(exhausted|is too low)|(spend|usage)_limit_(exceeded|reached)"
 OUT_FOR_TODAY = r"quotaId\W+\w*PerDay"
 BAD_KEY = r"authentication_error|permission_error|invalid_api_key|API_KEY_INVALID|API key not valid"
 FILTERED = r"content.?(filter|policy|management policy)|PolicyViolation|PROHIBITED_CONTENT|\b(was|been) flagged"

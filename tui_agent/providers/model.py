@@ -16,9 +16,9 @@ from tui_agent.base.pacing import Pacer
 from tui_agent.base.settings import EFFORTS
 from tui_agent.base.text import duration
 from tui_agent.providers.failures import LOADING_PATIENCE, ContextOverflow, Declined, PromptCut, ServerError, failure
+from tui_agent.providers.guidance import steps
 from tui_agent.providers.learning.truncation import TruncationWatch
 from tui_agent.providers.learning.workarounds import Workarounds
-from tui_agent.providers.protocols import guided
 from tui_agent.providers.protocols.anthropic import Anthropic
 from tui_agent.providers.protocols.chat import Chat
 from tui_agent.providers.protocols.ollama import Ollama
@@ -143,13 +143,11 @@ class Model:
         self._emit(Requesting())
         log.debug("request to %s: %d bytes, ending %r", wire.identity, len(body), body[-2000:])
         try:
-            await self._read(body, draft, guided.Unfolding().deltas if sent.grammar else lambda delta: [delta])
+            await self._read(body, draft, steps.Unfolding().deltas if sent.grammar else lambda delta: [delta])
         except asyncio.CancelledError:
             if text := draft.whole("text"):
                 partial = Reply(text, draft.whole("reasoning"), ending="interrupted")
-                raise Interrupted(
-                    replace(guided.as_reply(partial, []), calls=()) if sent.grammar else partial
-                ) from None
+                raise Interrupted(replace(steps.as_reply(partial, []), calls=()) if sent.grammar else partial) from None
             raise
         return self._workarounds.as_meant(self._finish(draft, sent), request, sent, wire)
 

@@ -38,7 +38,7 @@ class ShellTool(Tool[A]):
         order = Order(
             token_limit=caller.token_limit,
             call_id=call_id,
-            is_bare=caller.is_script,
+            is_for_script=caller.is_script,
             wants=given.pop("allow", ()),
             **given,
         )

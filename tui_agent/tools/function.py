@@ -33,7 +33,8 @@ class FunctionTool(Tool[BaseModel]):
 
     def understand(self, given: Mapping[str, Any]) -> Understood:
         """Other agents' names say nothing of what this tool's mean."""
-        return Understood({name: value for name, value in given.items() if value is not None})
+        required = {field.alias or name for name, field in self.arguments.model_fields.items() if field.is_required()}
+        return Understood({name: value for name, value in given.items() if value is not None or name in required})
 
     def check(self, given: Json) -> BaseModel:
         return self.arguments.model_validate(given)

@@ -73,7 +73,9 @@ class Caller:
 
         return ask
 
-    async def heeding(self, work: Callable[[Heeded], Awaitable[T]], only_looks: Callable[[], bool] = bool) -> T:
+    async def heeding(
+        self, work: Callable[[Heeded], Awaitable[T]], only_looks: Callable[[], bool] = lambda: False
+    ) -> T:
         """The instructions of the folders that `work` touches follow its result. A change waits until they are read."""
         try:
             return await work(self.heeded_now)

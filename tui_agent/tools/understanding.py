@@ -34,6 +34,7 @@ COMMENTS = ("description", "explanation", "justification", "reason", "summary", 
 FOLDERS = ("workdir", "cwd", "directory", "workingdirectory")
 WAITS = ("timeout", "wait")
 LONGEST_WAIT = 3600  # Seconds.
+MILLISECONDS = 10_000  # A wait from this up, or of whole thousands, is taken to be in them.
 
 
 class Understood(NamedTuple):
@@ -58,7 +59,8 @@ def arguments_meant(given: Mapping[str, Any], names: Collection[str]) -> Underst
             meant["allow"] = [meant["allow"]]
     for name in (name for name in WAITS if name in names):
         if re.fullmatch(r"\d{4,15}(\.\d*)?", str(meant.get(name))) and float(meant[name]) > LONGEST_WAIT:
-            meant[name] = min(float(meant[name]) / 1000, LONGEST_WAIT)
+            wait = float(meant[name])
+            meant[name] = min(wait / 1000 if wait >= MILLISECONDS or wait % 1000 == 0 else wait, LONGEST_WAIT)
             return Understood(meant, f"[`{name}` is in seconds, up to {LONGEST_WAIT}, so it was {meant[name]:g}.]")
     return Understood(meant)
 
@@ -71,7 +73,13 @@ def _as_one_command(arguments: Json) -> None:
     for name in [name for name in arguments if _plain(name) in FOLDERS]:
         if isinstance(arguments[name], str) and isinstance(command := arguments.get("command"), str):
             folder = arguments.pop(name)
-            arguments["command"] = f"cd {shlex.quote(folder)} || exit\n{command}" if folder.strip(".") else command
+            if folder not in ("", ".", "./"):
+                arguments["command"] = f"cd {_quoted(folder)} || exit\n{command}"
+
+
+def _quoted(folder: str) -> str:
+    home, _, rest = folder.partition("/")
+    return f"~/{shlex.quote(rest)}" if home == "~" else shlex.quote(folder)
 
 
 def _meant(name: str, ours: Collection[str], others: Mapping[str, str]) -> str:

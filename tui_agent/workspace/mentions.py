@@ -14,6 +14,7 @@ QUOTING = re.compile(r"""\\(.)|["']""", re.DOTALL)
 VARIABLE = re.compile(r"\$\{?(\w+)\}?")
 BRACES = re.compile(r"\{([^{}]*(?:,|\.\.)[^{}]*)\}")
 WRITES = re.compile(r"\b(mv|cp|rm|tee|sed -\w*i)\b|>(?!&| ?/dev/null)")
+SEARCHES = re.compile(r"\b([ef]?grep|rg|ag|ack)\b")
 MAY_LEAVE_THE_FOLDER = re.compile(r"""(?<![\w.*/-])/(?!dev/null)|[~$]|\.\.|\bcd\b""")
 
 

@@ -13,7 +13,7 @@ from tui_agent.base import programs
 from tui_agent.base.grants import Grants, Host
 from tui_agent.base.project import Tenancy
 from tui_agent.workspace import installation, mentions, secrets
-from tui_agent.workspace.files.disk import read_small, real
+from tui_agent.workspace.files.disk import label_in, read_small, real
 from tui_agent.workspace.git import Repository
 
 Permission = Literal["hidden", "read", "write"]
@@ -152,6 +152,21 @@ class Policy:
                 found.append(self.label(path))
         return list(dict.fromkeys(found))
 
+    def without_secrets_found(self, command: str, output: str) -> str:
+        """A search of a folder comes upon secrets that it does not name. It begins their lines with their path."""
+        if self.mode == "yolo" or not mentions.SEARCHES.search(command):
+            return output
+        lines, named = output.split("\n"), set(mentions.paths_in(command, self.project, {}))
+        paths = {name: self.project / name for name in {line.partition(":")[0] for line in lines}}
+        found = tuple(
+            name + mark
+            for name, path in paths.items()
+            if os.path.isfile(path) and path not in named and self.is_secret(real(path), path)
+            for mark in ":-"
+        )
+        kept = [line for line in lines if not line.startswith(found)]
+        return "\n".join(kept + [f"[Lines of {name[:-1]} are left out: it may hold secrets.]" for name in found[::2]])
+
     def zones(self) -> Zones:
         """What a sandbox is to be like, but for what has to be looked for in the project."""
         hidden = (real(Path(path)) for pattern in self._hidden_elsewhere for path in glob.glob(pattern))
@@ -168,7 +183,7 @@ class Policy:
         return zones
 
     def label(self, path: Path) -> str:
-        return str(path.relative_to(self.project) if path.is_relative_to(self.project) else path)
+        return label_in(self.project, path)
 
     def _granted(self, name: str) -> list[Path]:
         """Nothing for a link that leads out of a folder where a model could have made it."""

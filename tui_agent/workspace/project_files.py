@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 @data
-class Draft:
+class FileDraft:
     """A change that has been worked out, and not yet made."""
 
     path: Path
@@ -53,7 +53,7 @@ class ProjectFiles:
 
     def draft(
         self, edit: Edit, seen: dict[str, str], approved: str, pending: Mapping[Path, bytes] = {}
-    ) -> Draft | Guarded:
+    ) -> FileDraft | Guarded:
         """Whether an edit fits says something of the file, so that waits until the file may be read."""
         if self._policy.mode == "plan":
             raise Refusal("Not run: in plan mode no file can be changed. Put the change in your plan.")
@@ -69,20 +69,20 @@ class ProjectFiles:
             raise FileError(f"There is no file {edit.name}. {self._near(path) or 'To create it, use write.'}")
         after, summary = _edited(before or b"", edit)
         result = Result(summary, diff=unified(label, before, after), seen={key: fingerprint(after)})
-        return Draft(path, before, after, result, self._policy.may_write(path, named, self._zones))
+        return FileDraft(path, before, after, result, self._policy.may_write(path, named, self._zones))
 
     def rehearse(
         self, changes: list[Edit | None], seen: dict[str, str]
     ) -> tuple[list[Proposal | None], list[Proposal]]:
         """What each would propose once those before it were made, and what they would come to for each file."""
         steps: list[Proposal | None] = []
-        wholes: dict[Path, Draft] = {}
+        wholes: dict[Path, FileDraft] = {}
         for change in changes:
             try:
                 draft = change and self.draft(change, seen, "", {path: one.after for path, one in wholes.items()})
             except FileError:
                 draft = None
-            if isinstance(draft, Draft) and not draft.is_free:
+            if isinstance(draft, FileDraft) and not draft.is_free:
                 seen = seen | (draft.result.seen or {})
                 wholes[draft.path] = replace(draft, before=wholes.get(draft.path, draft).before)
                 steps.append(self.proposal(draft))
@@ -91,12 +91,12 @@ class ProjectFiles:
         files = [(self.proposal(one), one) for one in wholes.values()]
         return steps, [replace(file, diff=unified(file.label, one.before, one.after)) for file, one in files]
 
-    def proposal(self, draft: Draft) -> Proposal:
+    def proposal(self, draft: FileDraft) -> Proposal:
         path, before = draft.path, None if draft.before is None else fingerprint(draft.before)
         label = well_formed(self._policy.label(path))
         return Proposal(well_formed(str(path)), label, before, draft.result.diff or "", self._policy.is_ordinary(path))
 
-    def write(self, draft: Draft) -> None:
+    def write(self, draft: FileDraft) -> None:
         label, project = well_formed(self._policy.label(draft.path)), self._policy.project
         if draft.path.is_relative_to(project) and not os.path.isdir(project):
             raise FileError(f"The project's folder, {project}, has been moved or deleted. Tell the user.")

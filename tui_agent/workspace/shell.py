@@ -86,7 +86,7 @@ class Shell:
         """`report` hears of its end, if that comes later and while no call is waiting for it."""
         try:
             return await job.watch(
-                BACKGROUND_GLIMPSE if order.background else order.timeout, order.token_limit, order.is_bare
+                BACKGROUND_GLIMPSE if order.background else order.timeout, order.token_limit, order.is_for_script
             )
         finally:
             if job.is_end_told:

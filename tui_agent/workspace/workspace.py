@@ -34,7 +34,7 @@ from tui_agent.base.project import (
 )
 from tui_agent.base.terminal import Size
 from tui_agent.base.text import well_formed
-from tui_agent.workspace import glimpses, mentions
+from tui_agent.workspace import feedback, glimpses, mentions
 from tui_agent.workspace.files.disk import fingerprint
 from tui_agent.workspace.files.listing import GLANCE
 from tui_agent.workspace.git import Repository
@@ -42,38 +42,13 @@ from tui_agent.workspace.guest import Ask
 from tui_agent.workspace.instruction_files import InstructionFiles
 from tui_agent.workspace.picture import picture
 from tui_agent.workspace.policy import Policy
-from tui_agent.workspace.project_files import Draft, ProjectFiles
+from tui_agent.workspace.project_files import FileDraft, ProjectFiles
 from tui_agent.workspace.shell import Shell
 from tui_agent.workspace.undo.tracker import Tracker
 
 if TYPE_CHECKING:
     from tui_agent.workspace.sandbox.confinement import Confinement
     from tui_agent.workspace.undo.archive import Archive
-    from tui_agent.workspace.worktree import Worktree
-
-
-class Machine:
-    """What comes before a session's workspace, and outlasts it."""
-
-    _worktree: "Worktree | None" = None
-
-    async def settle(self, folder: str, worktree: str | None) -> tuple[str, str]:
-        """Returns the project's folder, and the name of its worktree if one was asked for."""
-        if not os.path.isdir(folder := os.path.realpath(os.path.expanduser(folder))):
-            raise UsageError(well_formed(f"There is no folder {folder}. Name the project's with --project."))
-        if worktree is None:
-            return folder, ""
-        from tui_agent.workspace.worktree import Worktree
-
-        self._worktree = await uninterrupted(asyncio.to_thread(Worktree, Path(folder), worktree))
-        return str(self._worktree.project), self._worktree.name
-
-    async def open(self, tenancy: Tenancy, emit: Emit) -> "Workspace":
-        return Workspace(tenancy, emit)
-
-    async def leave(self) -> str:
-        """Returns what the user should know."""
-        return well_formed(await asyncio.to_thread(self._worktree.leave)) if self._worktree else ""
 
 
 class Workspace:
@@ -166,14 +141,19 @@ class Workspace:
             result = await self._shell.follow(job, order, report)
             if order.is_guided and job.command.waiting and not job.command.wants_secret:
                 result = await job.visit(Visit(job.command.run.number, order.token_limit, stop=True))
-                result = replace(result, text=glimpses.NO_KEYBOARD)
+                result = replace(result, text=feedback.NO_KEYBOARD)
             if job.command.is_live:
                 self._job_modes[job.command.run.number] = mode
                 self._tracker.follow_job(order.command, job.command.finished)
             elif attending:
                 await uninterrupted(attending)
+        if ask:
+            result = replace(result, text=self._policy.without_secrets_found(order.command, result.text))
         if order.is_guided:
-            result = glimpses.with_changes(result, order.command, await self._tracker.just_changed(), self._policy)
+            changed = await self._tracker.just_changed()
+            result = await asyncio.to_thread(
+                feedback.after_command, result, order.command, changed, self._glance, self._policy
+            )
         return await confinement.explained(result, guest) if confinement and guest else result
 
     async def wait_for_one_of(self, jobs: list[int], gives_up_on_servers: bool) -> None:
@@ -237,10 +217,10 @@ class Workspace:
         """`seen` has the fingerprint of each file as the model last saw it."""
         self._check_heeded([self._policy.project / edit.name], heeded)
         draft = await asyncio.to_thread(self._files.draft, edit, seen, agreed.path if agreed else approved)
-        if not isinstance(draft, Draft):
+        if not isinstance(draft, FileDraft):
             return draft
         if edit.is_guided and edit.old is None:
-            glimpses.check_nothing_is_forgotten(draft.before or b"", draft.after, edit.name)
+            feedback.check_nothing_is_forgotten(draft.before or b"", draft.after, edit.name)
         proposal = self._files.proposal(draft)
         if agreed and (agreed.path, agreed.before) != (proposal.path, proposal.before):
             raise FileError(f"{agreed.label} changed while waiting for approval, so it was left alone. Read it again.")
@@ -256,7 +236,7 @@ class Workspace:
             raise Interrupted(draft.result) from None
         if not edit.is_guided:
             return draft.result
-        return await asyncio.to_thread(glimpses.after_edit, draft, partial(self._files.names, GLANCE), self._policy)
+        return await asyncio.to_thread(feedback.after_edit, draft, self._glance, self._policy)
 
     async def rehearse(
         self, edits: list[Edit], seen: dict[str, str], heeded: Heeded
@@ -281,7 +261,7 @@ class Workspace:
         return self._instructions.document(Path(path))
 
     async def glimpses(self, message: str) -> tuple[Attachment, ...]:
-        return await asyncio.to_thread(lambda: glimpses.bearing_on(message, self._files.names(GLANCE), self._policy))
+        return await asyncio.to_thread(lambda: glimpses.bearing_on(message, self._glance(), self._policy))
 
     async def picture(self) -> str:
         return await asyncio.to_thread(picture, self._policy)
@@ -337,6 +317,9 @@ class Workspace:
 
     async def diffs(self, checkpoints: Sequence[Checkpoint]) -> list[FileDiff]:
         return await asyncio.to_thread(self._archive.diffs, checkpoints)
+
+    def _glance(self) -> list[str]:
+        return self._files.names(GLANCE)
 
     def _check_heeded(self, paths: list[Path], heeded: Heeded) -> None:
         if documents := self._unheeded(paths, heeded):

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable
 
-from tui_agent.base.messages import Message, Reply, Result, ToolSpec, User
+from tui_agent.base.messages import Message, Reply, Result, ToolSpec, User, text_of
 from tui_agent.base.tokens import estimate
 from tui_agent.context.counting.tokenizer import Tokenizer
 
@@ -113,12 +113,6 @@ def kind_of(message: Message) -> str:
     if isinstance(message, Reply):
         return "assistant"
     return "output" if isinstance(message, Result) or message.run else "user"
-
-
-def text_of(message: Message) -> str:
-    if isinstance(message, Reply):
-        return "\n".join([message.text, *(f"{call.name} {call.arguments}" for call in message.calls)])
-    return message.full_text if isinstance(message, User) else message.text
 
 
 def _framed(message: Message, tokens: int) -> int:

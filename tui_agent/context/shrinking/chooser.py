@@ -1,6 +1,6 @@
 """Chooses what leaves the context, cheapest loss first. Pinned messages are never chosen."""
 
-from tui_agent.base.messages import Fate, Message, User, exchanges
+from tui_agent.base.messages import Fate, User, exchanges, is_summary
 from tui_agent.context.counting.tally import Tally
 from tui_agent.context.view import View, stub
 from tui_agent.sessions.timeline import Timeline
@@ -21,8 +21,8 @@ class Chooser:
         """What a summary can stand for: everything old but the user's own words."""
         old = (n for exchange in self._older_than(recent) for n in exchange)
         fates: Fates = {n: "summarised" for n in old if not self._is_pinned(n) and not self._is_users(n)}
-        summaries = (n for n, one in self._view.items() if _is_summary(one) and not self._is_pinned(n))
-        has_work = any(not _is_summary(self._view[n]) for n in fates)
+        summaries = (n for n, one in self._view.items() if is_summary(one) and not self._is_pinned(n))
+        has_work = any(not is_summary(self._view[n]) for n in fates)
         return fates | dict.fromkeys(summaries, "summarised") if has_work else {}
 
     def users_oldest(self, excess: int) -> Fates:
@@ -43,7 +43,7 @@ class Chooser:
 
     def _older_than(self, recent: int | None) -> list[range]:
         live = [one for one in exchanges(self._timeline.messages) if one[0] in self._view]
-        live = [one for one in live if not _is_summary(self._view[one[0]])]
+        live = [one for one in live if not is_summary(self._view[one[0]])]
         if recent is not None and live:
             recent -= self._size(live.pop())
             while live and (recent := recent - self._size(live[-1])) >= 0:
@@ -61,7 +61,3 @@ class Chooser:
 
     def _is_own_bulk(self, number: int) -> bool:
         return self._timeline.fates.get(number, "kept") == "kept" and not self._is_users(number)
-
-
-def _is_summary(message: Message) -> bool:
-    return isinstance(message, User) and message.origin == "summary"

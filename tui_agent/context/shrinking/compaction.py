@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 
+from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Notice, Progress
 from tui_agent.base.messages import Request, Result
 from tui_agent.base.text import count
@@ -91,7 +92,7 @@ class FittedConversation(Conversation):
         request = replace(self.request, messages=opened(cached)) if cached and max(old) in cached else None
         try:
             summary, usage = await summarise(model, covered, request, focus, self.emit)
-        except asyncio.CancelledError:
+        except (asyncio.CancelledError, AgentError):
             self.mark(untouched(dict.fromkeys(stubs, "kept")))
             raise
         self.record(summary)

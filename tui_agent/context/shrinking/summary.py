@@ -2,15 +2,15 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Emit, Event, Notice, Progress, Retrying
-from tui_agent.base.messages import Interrupted, Message, Reply, Request, Usage, User
+from tui_agent.base.messages import Interrupted, Message, Reply, Request, Usage, User, is_summary, text_of
 from tui_agent.base.text import one_line
 from tui_agent.base.tokens import within_tokens
-from tui_agent.context.counting.tally import text_of
+from tui_agent.providers.failures import ContextOverflow, Declined, ServerError
 from tui_agent.providers.model import Model
 
 REQUEST = (
@@ -20,6 +20,7 @@ REQUEST = (
 HEADING = "[Summary of the earlier work, which is no longer in your context]\n"
 SPEAKERS = {"user": "User", "reply": "You", "result": "Result"}
 LONGEST_ITEM, SHORTEST_ITEM = 2000, 60
+SHORTEST_TRANSCRIPT = 1000  # Tokens.
 GAP, LEFT_OUT = " […] ", "[The oldest steps are left out.]\n"
 
 
@@ -28,7 +29,7 @@ async def summarise(
 ) -> tuple[User, Usage | None]:
     """It is asked for at the end of the `cached` request, which costs next to nothing, or else of a transcript.
 
-    If the model fails at both, the summary is the last one and a list of the calls made since.
+    If the model writes none, it is the last one and a list of the calls made since. A server's failure is raised.
     """
 
     def only_waits(event: Event) -> None:
@@ -43,7 +44,7 @@ async def summarise(
 
     window, writer, reply = model.server.window.tokens, model.sibling(only_waits), Reply()
     budget = summary_tokens(window)
-    earlier = "\n".join(m.text.removeprefix(HEADING) for m in messages if isinstance(m, User) and m.origin == "summary")
+    earlier = "\n".join(m.text.removeprefix(HEADING) for m in messages if is_summary(m))
     wish = REQUEST.format(words=budget // 2, focus=focus and f" Focus on: {focus}")
     if cached:
         with contextlib.suppress(AgentError):
@@ -51,14 +52,28 @@ async def summarise(
             reply = await ask(replace(cached, messages=[*cached.messages, asking], wants_words=True))
     if reply.calls or not reply.text.strip():
         items = [f"{SPEAKERS[m.type]}: {text_of(m)}" for m in messages if m.text != HEADING + earlier]
-        try:
-            reply = await ask(Request("", [], [User(f"{_within(earlier, items, window // 2)}\n\n{wish}")]))
-        except AgentError as error:
-            emit(Notice(f"The summary failed, so a list of the calls stands in for it. {error}"))
-            reply = Reply()
+        reply = await _from_transcript(ask, lambda limit: f"{_within(earlier, items, limit)}\n\n{wish}", window)
+    if not reply.text.strip():
+        emit(Notice("The model wrote no summary, so a list of the calls stands in for it."))
     calls = [f"{c.name}: {one_line(c.subject, 100)}" for m in messages if isinstance(m, Reply) for c in m.calls]
     text = reply.text.strip() or _within(earlier[: budget * 2], calls, budget)
     return User(HEADING + within_tokens(lambda size: text[:size], budget), origin="summary"), reply.usage
+
+
+async def _from_transcript(
+    ask: Callable[[Request], Awaitable[Reply]], text: Callable[[int], str], window: int
+) -> Reply:
+    """The window may be a guess, so a transcript that may have been too long is tried shorter."""
+    limit = window // 2
+    while True:
+        try:
+            return await ask(Request("", [], [User(text(limit))]))
+        except Declined:
+            return Reply()
+        except ServerError as error:
+            if limit <= SHORTEST_TRANSCRIPT or not (isinstance(error, ContextOverflow) or error.is_unexplained):
+                raise
+            limit //= 4
 
 
 def summary_tokens(window: int) -> int:

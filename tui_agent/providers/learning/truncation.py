@@ -3,7 +3,7 @@
 import re
 
 from tui_agent.base.events import Emit, Notice
-from tui_agent.base.messages import Message, Reply, Request, Usage, User
+from tui_agent.base.messages import Request, Usage, text_of
 from tui_agent.base.tokens import estimate
 from tui_agent.providers.failures import PromptCut
 
@@ -61,15 +61,9 @@ def _tokens_if_over(limit: float, request: Request, size: int) -> int | None:
     """A low estimate of the request's text. The checks run from the cheapest, which nearly always settles it."""
     if size / BYTES_A_TOKEN <= limit:
         return None
-    text = "\n".join([request.system, *map(_text_of, request.messages)])
+    text = "\n".join([request.system, *map(text_of, request.messages)])
     if len(text.encode()) / BYTES_A_TOKEN <= limit:
         return None
     text = REPEATS.sub(r"\1\2", text)
     tokens = min(estimate(text), len(text.encode()) // BYTES_A_TOKEN)
     return tokens if tokens > limit else None
-
-
-def _text_of(message: Message) -> str:
-    if isinstance(message, Reply):
-        return "".join([message.text, *(call.replayed() for call in message.calls)])
-    return message.full_text if isinstance(message, User) else message.text

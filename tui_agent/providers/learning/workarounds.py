@@ -8,8 +8,10 @@ from tui_agent.base.events import Emit, Notice
 from tui_agent.base.messages import Message, Reply, Request, Result, User
 from tui_agent.providers.failures import ServerError, output_limit_in
 from tui_agent.providers.features import LACKS, Feature, named_by
+from tui_agent.providers.guidance.request import as_steps
+from tui_agent.providers.guidance.steps import as_reply
 from tui_agent.providers.learning import lessons
-from tui_agent.providers.protocols import guided, written_calls
+from tui_agent.providers.protocols import written_calls
 from tui_agent.providers.protocols.wire import Wire
 from tui_agent.providers.server import Server
 
@@ -72,7 +74,7 @@ class Workarounds:
         if self._stand_ins:
             request = replace(request, messages=[self._stand_ins.get(message, message) for message in request.messages])
         if self._server.is_guided and request.tools:
-            return guided.as_steps(request)
+            return as_steps(request)
         if "tools" in wire.lacks and request.tools:
             self.tell(["tools"])
         return written_calls.as_text(request, "tools" not in wire.lacks) if wire.lacks & NO_CALLS else request
@@ -80,7 +82,7 @@ class Workarounds:
     def as_meant(self, reply: Reply, request: Request, sent: Request, wire: Wire) -> Reply:
         """With the calls that its text holds."""
         if sent.grammar:
-            return guided.as_reply(reply, request.tools)
+            return as_reply(reply, request.tools)
         if wire.lacks & NO_CALLS:
             return written_calls.with_written_calls(reply, request.tools, "tools" not in wire.lacks)
         self._unrun_calls = 0 if reply.calls else self._unrun_calls + written_calls.ends_in_a_call(reply.text)

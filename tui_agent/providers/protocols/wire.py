@@ -97,7 +97,7 @@ class Draft(ABC):
         for draft in self.calls:
             if not draft.id or draft.id in calls:
                 draft.id = new_call_id()
-            draft.name = re.sub(r"[^A-Za-z0-9_-]", "_", draft.name)[:64] or "unnamed"  # Or the history is rejected.
+            draft.name = as_tool_name(draft.name)
             fields = map(well_formed, (draft.id, draft.name, "".join(draft.arguments)))
             calls[draft.id] = Call(*fields)
         opaque = json.loads(well_formed(json.dumps(self.opaque(), ensure_ascii=False)))
@@ -244,6 +244,11 @@ def usage_of(
     return Usage(
         input, output, cached, cache_written, cost if isinstance(cost, int | float) and 0 <= cost < 1e9 else None
     )
+
+
+def as_tool_name(name: str) -> str:
+    """Servers reject a history that holds any other kind."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unnamed"
 
 
 def new_call_id() -> str:

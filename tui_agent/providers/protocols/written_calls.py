@@ -9,7 +9,7 @@ from typing import Any
 from tui_agent.base.messages import SHELL_TOOLS, Call, Reply, Request, ToolSpec
 from tui_agent.base.text import fenced
 from tui_agent.providers.protocols.plain_turns import as_plain_turns
-from tui_agent.providers.protocols.wire import function_of, new_call_id
+from tui_agent.providers.protocols.wire import as_tool_name, function_of, new_call_id
 
 HOW_TO_RUN = (
     "To run a command, end your reply with one ```bash block. Its output comes back in the next message. "
@@ -63,7 +63,7 @@ def ends_in_a_call(text: str) -> bool:
 
 
 def new_call(name: str, arguments: Any) -> Call:
-    return Call(new_call_id(), re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unnamed", json.dumps(arguments))
+    return Call(new_call_id(), as_tool_name(name), json.dumps(arguments))
 
 
 def _calls_in(text: str) -> Iterator[Call]:

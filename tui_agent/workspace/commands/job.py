@@ -13,6 +13,7 @@ from tui_agent.workspace.commands.excerpt import excerpt
 from tui_agent.workspace.commands.output import REDRAW_REACH
 
 NOBODY_TO_ASK = "because it asked for a password, and there is no user to type one"
+AS_ASKED = "as asked"
 USUAL_WAIT, WAIT_AFTER_TYPING = 120, 10
 SCREEN_GLIMPSE = 1  # Seconds after which a screen that is never still is shown as it is.
 NOT_ENTERED = "\n[It reads whole lines, and has not got this one yet: end it with \\n.]"
@@ -41,24 +42,28 @@ class Job:
         if visit.stop:
             if visit.keys:
                 await self._wait(SCREEN_GLIMPSE, is_patient=False)
-            command.stop("as asked")
+            command.stop(AS_ASKED)
         seconds = (WAIT_AFTER_TYPING if visit.keys else USUAL_WAIT) if visit.wait is None else visit.wait
         result = await self.watch(seconds, visit.token_limit, is_patient=bool(visit.wait) and not visit.keys)
         return replace(result, text=result.text + NOT_ENTERED) if is_unentered and command.waiting else result
 
-    async def watch(self, seconds: float, token_limit: int, is_bare: bool = False, is_patient: bool = False) -> Result:
+    async def watch(
+        self, seconds: float, token_limit: int, is_for_script: bool = False, is_patient: bool = False
+    ) -> Result:
         """Waits until it needs attention or the time is up. Esc stops it, unless it is in the background."""
         command, self.is_watched = self.command, True
         try:
             await self._wait(seconds, is_patient)
             has_failed = command.stop_reason or (command.exit_code and command.run.state != "background")
-            return await self._result("failed" if has_failed else "ok", token_limit, is_bare)
+            return await self._result(
+                "failed" if has_failed and command.stop_reason != AS_ASKED else "ok", token_limit, is_for_script
+            )
         except asyncio.CancelledError:
             if command.run.state == "background":
                 raise
             command.stop("by the user")
             await asyncio.wait([command.finished])
-            raise Interrupted(await self._result("interrupted", token_limit, is_bare=False)) from None
+            raise Interrupted(await self._result("interrupted", token_limit, is_for_script=False)) from None
         finally:
             self.is_watched = self._is_released = False
 
@@ -102,7 +107,7 @@ class Job:
         if command.stop_reason:
             await asyncio.wait([command.finished])
 
-    async def _result(self, status: Status, token_limit: int, is_bare: bool) -> Result:
+    async def _result(self, status: Status, token_limit: int, is_for_script: bool) -> Result:
         command, start = self.command, self._start_of_news()
         is_first = not self._has_been_told
         if command.run.state == "running":
@@ -115,7 +120,7 @@ class Job:
         if run.is_live:
             self._told = shown.ranges[-1][1]
             self._told_tail = command.output.read(max(0, self._told - REDRAW_REACH), self._told)
-        if is_bare and status == "ok" and not run.is_live:
+        if is_for_script and status == "ok" and not run.is_live:
             text = shown.text
         elif run.screen:
             text = f"{outcome}.\n{shown.text}".rstrip("\n")

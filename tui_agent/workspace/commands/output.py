@@ -97,8 +97,12 @@ class LiveOutput(Output):
 
     async def plain(self) -> Output:
         """The same lines with no escapes. Only what has come since the last call is converted."""
-        if not self._has_controls:
+        try:
+            return await self._without_escapes() if self._has_controls else self
+        except OSError:  # The disk is full.
             return self
+
+    async def _without_escapes(self) -> Output:
         path, pacer = self.log.with_suffix(".txt"), Pacer()
         with os.fdopen(open_private(path, os.O_WRONLY | os.O_APPEND), "wb") as file:
             file.truncate(self._settled_plain)

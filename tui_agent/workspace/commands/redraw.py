@@ -1,7 +1,8 @@
 """Plays cursor movement over the last lines of output, so that a progress bar leaves only its last state.
 
 This is much less than a terminal. Text written after a return to a line's start replaces that whole line, and
-nothing ever clears the scrollback.
+nothing ever clears the scrollback. A line's only carriage return, before unlike text, is more likely to come from a
+file with CRLF than from a redraw, so it is shown.
 """
 
 import re
@@ -15,6 +16,7 @@ _ONLY_ESCAPES = re.compile(f"(?:{ESCAPE})*")
 _LAST_COLOURS = re.compile(r"(?:\x1b\[[\d;]*m)+\Z")
 _UNFINISHED = re.compile(rb"(?:\r|\x1b(?:\[[0-?]{0,40})?)\Z")
 WIDEST_GAP = 200
+MANY = 2
 
 
 class Cursor:
@@ -22,6 +24,7 @@ class Cursor:
         self._rows_up = 0
         self._columns_back = 0  # From the end of its line.
         self._replaces_line = False
+        self._returns = 0  # Carriage returns on this line. Any other move counts as many.
         self._held = b""
 
     def complete(self, data: bytes) -> bytes:
@@ -32,7 +35,7 @@ class Cursor:
         return data
 
     def only_appends(self, data: bytes) -> bool:
-        if self._rows_up or self._columns_back or self._replaces_line:
+        if self._rows_up or self._columns_back or self._replaces_line or self._returns:
             return False
         has_controls = b"\r" in data or b"\x1b" in data or b"\x08" in data  # Far quicker than the pattern.
         return not (has_controls and _REDRAWS.search(data))
@@ -54,12 +57,15 @@ class Cursor:
     def _write(self, line: str, text: str) -> str:
         if self._replaces_line and not _ONLY_ESCAPES.fullmatch(text):
             self._replaces_line = False
+            if self._returns == 1 and line[:1] not in ("", text[0]) and "\x1b" not in line + text[0]:
+                return f"{line}␍{text}"
             return (colours[0] if "\x1b" in line and (colours := _LAST_COLOURS.search(line[-64:])) else "") + text
         at = len(line) - min(self._columns_back, len(line))
         self._columns_back = max(0, self._columns_back - len(text))
         return line[:at] + text + line[at + len(text) :]
 
     def _move_between_lines(self, lines: list[str], row: int, action: str, amount: int) -> int:
+        self._returns = 0 if action == "\n" and row + 1 == len(lines) else MANY
         if action == "J":
             if not amount:
                 lines[row:] = [self._move_in_line(lines[row], "K", 0)]
@@ -72,6 +78,7 @@ class Cursor:
 
     def _move_in_line(self, line: str, action: str, amount: int) -> str:
         steps, at = max(amount, 1), max(0, len(line) - self._columns_back)
+        self._returns += 1 if action == "\r" else MANY
         if action == "\r" or (action == "G" and steps == 1) or (action == "D" and steps >= at):
             self._columns_back, self._replaces_line = 0, True
         elif action == "K":

@@ -126,3 +126,8 @@ def _write_in_place(name: str, folder: int, data: bytes) -> None:
 
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFD", name).casefold()
+
+
+def label_in(folder: Path, path: Path) -> str:
+    """From the folder down if it is in there, or else whole."""
+    return str(path.relative_to(folder) if path.is_relative_to(folder) else path)

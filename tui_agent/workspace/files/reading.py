@@ -38,11 +38,11 @@ def read_page(path: Path, reading: Reading) -> Result:
         if b"\0" in start[:8192]:
             raise FileError(f"{name} is binary, or UTF-16. Look at it with a command, such as file or iconv.")
         if (skipped := _skip_lines(file, first - 1)) < first - 1 or not (data := file.read(reading.token_limit * 8)):
-            return Result("" if reading.is_bare else f"[The file has {count(skipped, 'line')}.]", seen=seen)
+            return Result("" if reading.is_for_script else f"[The file has {count(skipped, 'line')}.]", seen=seen)
         has_more = bool(file.read(1))
 
     whole = as_shown(decode(data))
-    if reading.is_bare:
+    if reading.is_for_script:
         text = _whole_lines(whole, len(whole), reading.most_lines)
         if has_more and text == whole:
             raise FileError(f"{name} is over {byte_size(len(data))}. Read it in parts, with offset and limit.")

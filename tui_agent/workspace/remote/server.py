@@ -15,10 +15,11 @@ from typing import Any
 
 from tui_agent.base.events import Decision, Emit
 from tui_agent.base.project import Project, Tenancy
+from tui_agent.workspace.machine import Machine
 from tui_agent.workspace.remote.codec import decode, hints_of
 from tui_agent.workspace.remote.mirror import Sender
 from tui_agent.workspace.remote.peer import LONGEST_LINE, Offer, Peer
-from tui_agent.workspace.workspace import Machine, Workspace
+from tui_agent.workspace.workspace import Workspace
 
 LONGEST_SILENCE = 120  # Seconds. The agent says something every few.
 FOLDERS = {"STATE": ".local/state", "CACHE": ".cache", "DATA": ".local/share", "CONFIG": ".config"}

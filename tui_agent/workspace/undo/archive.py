@@ -10,6 +10,7 @@ from tui_agent.base.changes import Checkpoint, Choice, FileDiff, Preview, Restor
 from tui_agent.base.errors import AgentError, reason
 from tui_agent.base.text import well_formed
 from tui_agent.workspace.files.diffs import heading, unified
+from tui_agent.workspace.files.disk import label_in
 from tui_agent.workspace.undo.aside import Aside
 from tui_agent.workspace.undo.journal import FOREVER, Span
 from tui_agent.workspace.undo.net_changes import NetChange, folder_of, net_changes
@@ -44,7 +45,7 @@ class Archive:
         offered = plan.choices()
         steps = [offered[choice] for choice in chosen if choice in offered]
         whole = _with_their_folders(steps, plan.steps, list(offered.values()))
-        take, checkpoint = partial(Restoration(folder, _labeller(folder), aside).take, whole), None
+        take, checkpoint = partial(Restoration(folder, partial(label_in, folder), aside).take, whole), None
         if is_recorded:
             sources = {step.source for step in whole}
             carried = [step for step in plan.steps if step.is_carried and step.change.path in sources]
@@ -57,7 +58,7 @@ class Archive:
         return self._diffs_of(self._shown_changes(checkpoints))
 
     def revert(self, checkpoints: Sequence[Checkpoint], diff: FileDiff, hunk: int | None) -> Restored:
-        label, aside = _labeller(self._project), Aside(self._asides, self._project)
+        label, aside = partial(label_in, self._project), Aside(self._asides, self._project)
         named = [one for one in self._shown_changes(checkpoints) if well_formed(label(one.path)) == diff.name]
         if self._diffs_of(named) != [diff]:
             raise AgentError(f"The diff of {diff.name} is out of date. Open it again.")
@@ -78,10 +79,10 @@ class Archive:
         return [one for one in changes if any(version and version.content != LISTED for version in (one.old, one.new))]
 
     def _diffs_of(self, changes: list[NetChange]) -> list[FileDiff]:
-        label, room, diffs = _labeller(self._project), MOST_SHOWN, []
+        label, room, diffs = partial(label_in, self._project), MOST_SHOWN, []
         with contextlib.ExitStack() as cleanup:
             stores = {store for change in changes for store in change.stores}
-            readers = {store: cleanup.enter_context(store.reading()) for store in stores if not store.lacking([])}
+            readers = {store: cleanup.enter_context(store.reading()) for store in stores if store.folder.is_dir()}
             for change in changes:
                 name = well_formed(label(change.path))
                 text = "".join(_diff(name, change, readers if room > 0 else None))
@@ -98,14 +99,10 @@ class Archive:
         wanted = [change.reversed() for change in changes] if backwards else changes
         return Plan(
             wanted,
-            _labeller(self._folder(checkpoints)),
+            partial(label_in, self._folder(checkpoints)),
             aside,
             Span(min(times, default=0), max(times, default=FOREVER)),
         )
-
-
-def _labeller(folder: Path) -> Callable[[Path], str]:
-    return lambda path: str(path.relative_to(folder) if path.is_relative_to(folder) else path)
 
 
 def _with_their_folders(chosen: list[Step], all_steps: list[Step], offered: list[Step]) -> list[Step]:
@@ -126,7 +123,10 @@ def _diff(name: str, change: NetChange, readers: dict[Store, Callable[[str], byt
     def content(version: Version | None, store: Store) -> bytes | None:
         return readers[store](version.content) if version and readers else None
 
-    if not readers or not all(one.is_kept for one in (old, new) if one):
+    needed = {store for version, store in zip((old, new), change.stores, strict=True) if version}
+    if readers is not None and needed - readers.keys():
+        yield f"{heading(name, bool(old), bool(new))}\\ Its copy is no longer kept\n"
+    elif not readers or not all(one.is_kept for one in (old, new) if one):
         yield f"{heading(name, bool(old), bool(new))}\\ Too large to show\n"
     elif _is_binary(before := content(old, change.stores[0])) | _is_binary(after := content(new, change.stores[1])):
         yield f"{heading(name, bool(old), bool(new))}\\ Binary content\n"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tui_agent.base.changes import Change, Checkpoint
-from tui_agent.workspace.files.disk import open_regular
+from tui_agent.workspace.files.disk import label_in, open_regular
 from tui_agent.workspace.undo.plan import Step
 from tui_agent.workspace.undo.store import Store
 from tui_agent.workspace.undo.version import Version, as_text, encoded
@@ -18,7 +18,7 @@ def recorded(steps: list[Step], take: Callable[[], None], folder: Path, store: S
     take()
     store.keep(_content(step.change.path, step.change.new) for step in steps)
     changes = {
-        encoded(_name(step.change.path, folder)): Change(as_text(old), as_text(step.change.new), "agent")
+        encoded(label_in(folder, step.change.path)): Change(as_text(old), as_text(step.change.new), "agent")
         for step, old in zip(steps, before, strict=True)
     }
     return Checkpoint(store.folder.name, changes, encoded(str(folder)), folder.stat().st_ino)
@@ -36,7 +36,3 @@ def _content(path: Path, version: Version | None) -> bytes | None:
         return content_at(path) if version and version.is_kept and not version.is_folder else None
     except OSError:
         return None
-
-
-def _name(path: Path, folder: Path) -> str:
-    return str(path.relative_to(folder) if path.is_relative_to(folder) else path)

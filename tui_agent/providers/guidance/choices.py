@@ -1,0 +1,83 @@
+"""What a small model may do next, as a grammar for llama.cpp. It does not take advice, so bad steps are taken away.
+
+The grammar must admit the tokens that the model would choose, such as a fence with its newline, or it writes junk.
+A plan is kept short, or it makes up facts there.
+"""
+
+import json
+import re
+
+from tui_agent.providers.guidance.progress import READ, Progress
+from tui_agent.providers.guidance.steps import EDIT, PYTHON, RUN, WRITE, Form, form_of_call
+
+TERMINALS = r"""
+line ::= [^\n]{1,120} "\n"{1,2}
+answer ::= "ANSWER: " [^\x00]+
+path ::= [^ \n`"=:<]+
+block ::= "```" [a-z]* "\n" ("`"{0,2} [^`])+ "```" "\n"{0,2}
+markdown ::= "WRITE " path ".md\n```" [^\x00]+
+"""
+ONLY_AN_ANSWER = f"root ::= answer{TERMINALS}"
+EDITS_IN_PLACE = re.compile(r"^(vim?|nano|emacs) |\b(sed|perl) -\w*i|\b(echo|printf)\b.*>")
+# Its own sorting of a message is unsure, so the plainest cases are sorted for it.
+SMALL_TALK = re.compile(
+    r"(\W*\b(hi|hello|hey|there|thanks|thank you|good (morning|evening|night)|bye|that.s all|for (now|today))\b)+\W*",
+    re.IGNORECASE,
+)
+ABOUT_HERE = re.compile(r"\b(this (project|repo\w*|folder|directory|machine|package)|in here|am I)\b", re.IGNORECASE)
+FEW_FILES = 3
+TRIES = 3  # Failures in a row, before it may give up.
+
+
+def grammar(forms: list[Form], progress: Progress) -> str:
+    return f"root ::= {(_next_reply if progress.outcomes else _first_reply)(forms, progress)}{TERMINALS}"
+
+
+def _first_reply(forms: list[Form], progress: Progress) -> str:
+    work = f'"Kind: work\\n" "Plan: " line ({_any_of(forms) or "answer"})'
+    if SMALL_TALK.fullmatch(progress.task[:READ]):
+        return '"Kind: greeting\\n" answer'
+    needs_a_step = progress.is_to_change if progress.files else ABOUT_HERE.search(progress.task[:READ])
+    if needs_a_step or progress.files_named_in(progress.task):
+        return work
+    return f'{work} | "Kind: " ("greeting" | "knowledge") "\\n" answer'
+
+
+def _next_reply(forms: list[Form], progress: Progress) -> str:
+    last, result = outcome = progress.outcomes[-1]
+    if WRITE in forms and (files := _to_be_written(progress)):
+        known = " | ".join(json.dumps(name, ensure_ascii=False) for name in files)
+        return " | ".join(_rule_for(one.shape, f"({known})") for one in (WRITE, EDIT) if one in forms)
+    if WRITE in forms and last.subject.startswith("#!"):  # It has run a script that it meant to save.
+        return _any_of([WRITE])
+    if progress.has_acted and outcome.effects.was_in_vain:  # It has run out of work, and would make some up.
+        return "answer"
+    if form_of_call(last) == PYTHON and "Traceback" in result.text and not progress.is_stuck:
+        forms = [PYTHON]  # Or it would run a file that it never wrote.
+    if progress.is_stuck:  # With no file to mend, it would make one up.
+        spent = {form_of_call(last), None if progress.files else WRITE}
+        forms = [form for form in forms if form not in spent and (form.tool != last.name or form.tool == RUN.tool)]
+    if not (steps := _any_of(forms)):
+        return "answer"
+    if 0 < progress.failures < TRIES:
+        return f'"Cause: " line ({steps})'
+    return steps if progress.objection else f"{steps} | answer"
+
+
+def _to_be_written(progress: Progress) -> list[str]:
+    """The files that it is not to be trusted to change by a command."""
+    if progress.objection and 0 < len(progress.stale) <= FEW_FILES:
+        return progress.stale[:1]
+    last, tries = progress.outcomes[-1], [one for one in progress.outcomes if EDITS_IN_PLACE.search(one.call.subject)]
+    if last in tries and all(one.result.status == "failed" for one in tries):
+        return [file.path for file in progress.files_named_in(last.call.subject)]
+    return []
+
+
+def _any_of(forms: list[Form]) -> str:
+    return " | ".join([*(_rule_for(form.shape) for form in forms), *(["markdown"] if WRITE in forms else [])])
+
+
+def _rule_for(shape: str, path: str = "path") -> str:
+    with_blocks = re.sub(r"```\w*\n\{\w+\}\n```\n?", '" block "', shape)
+    return '"' + with_blocks.replace("{path}", f'" {path} "').replace("\n", "\\n") + '"'

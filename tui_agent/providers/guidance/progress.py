@@ -1,0 +1,93 @@
+"""How far a small model has got with a message, judged by what its steps did. Its own word cannot be taken."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from os.path import basename
+from typing import NamedTuple
+
+from tui_agent.base.messages import Attachment, Call, Effects, Message, Reply, Result, User
+
+SENTENCE_START = r"(?:^|[.!;:] |\b(?:please|can you|could you),? )"
+CHANGING = "fix|repair|correct|mend|change|set|update|edit|modify|replace|rename|extend|add(?! up)|create|define"
+ORDERS_A_CHANGE = re.compile(rf"{SENTENCE_START}(?:{CHANGING})\b", re.IGNORECASE | re.MULTILINE)
+WRITES_TO_GIT = re.compile(r"\bgit (?!status|diff|log|show|grep|ls-files)")
+TELLS_OF_A_FAULT = re.compile(r"\bfail|error|crash|broken|(not|n't) (start|run|work|pass)", re.IGNORECASE)
+QUOTED = re.compile(r"""(?<!\w)['"]([^'"\n]{3,80})['"](?!\w)""")
+FOUND_NOTHING = re.compile(r"no output\.$|\n0(\.0)?$")
+READ = 2000  # Characters of a message.
+MOST_OBJECTIONS = 2  # In a turn, as they may be mistaken.
+
+
+class Outcome(NamedTuple):
+    call: Call
+    result: Result
+
+    @property
+    def effects(self) -> Effects:
+        return self.result.effects or Effects()
+
+
+class Progress:
+    """That of one turn, whose messages it follows."""
+
+    def __init__(self, message: User) -> None:
+        self.task, self.files = message.text, message.attachments
+        self.outcomes: list[Outcome] = []
+        self.objection = ""  # To answering now.
+        self.stale: list[str] = []  # The files that still use an old name.
+        self._unanswered: list[Call] = []
+        self._plan = ""
+        self._objections = 0
+
+    def follow(self, message: Message) -> None:
+        if isinstance(message, Reply):
+            self._plan = self._plan or message.reasoning.partition("Plan: ")[2]
+            self._unanswered, self.objection = list(message.calls), ""
+        elif isinstance(message, Result) and self._unanswered:
+            self.outcomes.append(last := Outcome(self._unanswered.pop(0), message))
+            self.stale = [name for name in last.effects.stale or self.stale if name not in last.effects.changed]
+            if self.stale and not self.is_stuck:
+                self.objection = f"Change the name in {self.stale[0]}."
+            elif message.status == "ok" and self._objections < MOST_OBJECTIONS:
+                self.objection = next(self._left_undone(), "")
+                self._objections += bool(self.objection)
+
+    @property
+    def is_to_change(self) -> bool:
+        """By the user's own words, or by the model's, which are in English whatever the user's are in."""
+        return any(map(ORDERS_A_CHANGE.search, (self.task[:READ], self._plan)))
+
+    @property
+    def has_acted(self) -> bool:
+        return any(
+            one.effects.changed or (one.result.status == "ok" and WRITES_TO_GIT.search(one.call.subject))
+            for one in self.outcomes
+        )
+
+    @property
+    def is_stuck(self) -> bool:
+        outcomes = [(call.name, call.arguments, result.text) for call, result in self.outcomes]
+        return bool(outcomes) and outcomes[-1] in outcomes[:-1]
+
+    @property
+    def failures(self) -> int:
+        """In a row, up to now."""
+        return len(list(takewhile(lambda one: one.result.status == "failed", reversed(self.outcomes))))
+
+    def files_named_in(self, text: str) -> list[Attachment]:
+        return [file for file in self.files if basename(file.path) in text]
+
+    def _left_undone(self) -> Iterator[str]:
+        last, task = self.outcomes[-1], self.task[:READ]
+        if self.is_to_change and self.files and not self.has_acted:
+            yield "No file has been changed."
+        known = [text for one in self.outcomes for text in (one.call.arguments, one.result.text)]
+        for words in QUOTED.findall(task):
+            if not any(words in text for text in (*known, *(file.text for file in self.files))):
+                yield f"No step has used '{words}'."
+        scripts = [file.path for file in self.files_named_in(task) if file.path.endswith((".py", ".sh", ".js"))]
+        if last.effects.changed and scripts and TELLS_OF_A_FAULT.search(task):
+            yield f"RUN {max(scripts, key=lambda name: 'test' in name or 'check' in name)} to see that it works now."
+        if not self.has_acted and self.files_named_in(last.call.subject) and FOUND_NOTHING.search(last.result.text):
+            yield "That found nothing, so it has a mistake."
