@@ -71,6 +71,10 @@ def test_the_remembered_model_is_used_last_and_gets_no_stray_key(monkeypatch):
         ("localhost:8080", "http://localhost:8080"),
         ("192.168.1.5", "http://192.168.1.5"),
         ("[::1]:8080/v1", "http://[::1]:8080/v1"),
+        ("gpu.lan:8000", "http://gpu.lan:8000"),
+        ("100.64.0.7:8000", "http://100.64.0.7:8000"),
+        ("llm.example.com:8443", "https://llm.example.com:8443"),
+        ("34.1.2.3", "https://34.1.2.3"),
         ("api.example.com/v1", "https://api.example.com/v1"),
     ],
 )

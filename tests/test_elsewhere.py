@@ -285,3 +285,15 @@ async def test_a_pasted_image_comes_from_here(far, server, outside):
 async def test_the_status_line_says_where(configure, on, there):
     async with open_screen(configure(on=on, project=there)) as screen:
         await screen.shows("On hop", f"hop:{there}"[:20])
+
+
+async def test_keys_that_need_a_machine_which_is_out_of_reach_do_no_harm(configure, on, there, outside):
+    async with open_screen(configure(on=on, project=str(there), mode="ask")) as screen:
+        write(outside / "hop", "#!/bin/sh\necho 'Network is unreachable' >&2; exit 255")
+        os.kill(screen.app.controller.agent._parts.place.machine._connection.pid, signal.SIGKILL)
+        await screen.shows("has dropped")
+        await screen.type("a draft @a")
+        await screen.press("shift+tab")
+        await screen.shows("unreachable")
+
+        assert screen.app.prompt.text == "a draft @a"

@@ -14,10 +14,12 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from tests.support.server import APIS, ModelServer, Raw, Say, run
 from tests.support.system import until, write, write_config
 from tui_agent.base.errors import AgentError, UsageError
+from tui_agent.base.events import Notice
 from tui_agent.base.messages import User
 from tui_agent.context.view import sendable, view_of
 from tui_agent.sessions import session as session_module
@@ -272,3 +274,35 @@ async def test_a_command_that_ran_is_not_recorded_as_not_run_after_a_full_disk(m
     await agent.send("and?")
 
     assert [result[:17] for result in server.results] == ["Command succeeded", "Not run: the turn"]
+
+
+@pytest.mark.parametrize("side", [300, 700])
+async def test_a_session_that_begins_with_a_screenshot_is_listed_and_continued(make_agent, project, side):
+    Image.frombytes("RGB", (side, side), random.Random(0).randbytes(side * side * 3)).save(project / "shot.png")
+    for text in ("older", title := 'Why is "it" réd? @shot.png'):
+        await (agent := await make_agent()).send(text)
+        await agent.close()
+    agent = await make_agent(continue_last=True)
+
+    assert (agent.title, [one.title for one in await agent.library().find("", 9)]) == (title, [title, "older"])
+
+
+async def test_deleting_a_session_deletes_its_output_unless_a_fork_shares_it(use, make_agent):
+    await use("echo LOG$((1 + 1))", agent=(agent := await make_agent()))
+    fork, log = await agent.fork(4), Path(agent.messages[2].run.log)
+    kept = []
+    for one in (agent, fork):
+        await one.close()
+        await one.library().delete(one.session_name)
+        kept.append(log.exists())
+
+    assert kept == [True, False]
+
+
+async def test_a_session_of_another_folder_says_how_to_get_back_there(make_agent, project):
+    (other := project / "other").mkdir()
+    await (agent := await make_agent(project=other, session="s")).send("hi")
+    await agent.close()
+
+    assert agent.options_to_resume()[:4] == ["--session", "s", "--project", str(other)]
+    assert f"last worked in {other}" in (await make_agent(session="s")).user.saw(Notice)[0].text

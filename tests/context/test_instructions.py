@@ -180,3 +180,12 @@ async def test_an_empty_agents_md_does_not_hide_claude_md(make_agent, server, pr
     await (await make_agent()).send("go")
 
     assert "THE RULES" in server.last.texts("system")[0]
+
+
+@pytest.mark.parametrize("command", ["sed -i s/a/b/ src/*/f", "grep -rl a . | xargs sed -i s/a/b/"])
+async def test_a_change_to_files_that_are_not_named_waits_for_their_instructions(use, server, project, command):
+    write(project / "src/deep/AGENTS.md", "THE RULE")
+    write(project / "src/deep/f", "a")
+    await use(command)
+
+    assert ((project / "src/deep/f").read_text(), "THE RULE" in server.last.texts("user")[-1]) == ("a", True)

@@ -116,15 +116,14 @@ async def test_a_refusal_is_worked_around_and_not_met_again(make_agent, server, 
 async def test_effort_can_be_changed_on_a_live_connection(make_agent, server, api, effort, sent):
     agent = await make_agent(api=api, effort="medium")
     await agent.connect()
-    model = agent.link.model
     await agent.send("go")
-    model.set_effort(effort)
+    agent.set_effort(effort or "default")
     await agent.send("again")
 
     assert {name: server.last.body.get(name) for name in sent} == sent
     assert not notices(agent)
-    with pytest.raises(UsageError, match="one of none, minimal"):
-        model.set_effort("lots")
+    with pytest.raises(UsageError, match="no effort lots"):
+        agent.set_effort("lots")
 
 
 async def test_anthropics_own_account_of_a_model_saves_the_refusals(make_agent, service):

@@ -69,10 +69,8 @@ async def test_a_greeting_may_be_answered_but_a_named_file_must_be_worked_on(sma
 
     assert (await agent.send("hi")).text == "Hello."
     await agent.send("tidy notes.txt")
-    assert [("answer" in choices(one), "RUN" in choices(one)) for one in server.requests] == [
-        (True, False),
-        (False, True),
-    ]
+    assert ["answer" in choices(request) for request in server.requests] == [True, False]
+    assert ["RUN" in choices(request) for request in server.requests] == [False, True]
     assert "SHOWN" in server.last.texts("user")[-1]
 
 
@@ -106,7 +104,7 @@ async def test_a_step_that_it_repeats_is_taken_away(small, server):
 @pytest.mark.parametrize(
     ("text", "told"),
     [
-        ("c = 3", "your change:\na = 1\nb = 2"),
+        ("c = 3", "keep these too:\na = 1\nb = 2"),
         ("c()\nd()", "left out"),
         ("a = 1\n\nb = 2", "No file was changed"),
         ("a = (\nb = 2", "now broken"),
@@ -194,17 +192,27 @@ async def test_it_may_not_answer_while_a_user_of_the_file_has_the_old_name(small
         ("How many a does a.txt have?", "grep a a.txt | wc -l", ""),
         ("Add up a.txt", "wc a.txt", ""),
         ("Fix a.txt", "echo b > a.txt", ""),
-        ("test_a.py fails on a.txt", "echo b > a.txt", "RUN test_a.py"),
     ],
 )
 async def test_it_may_answer_only_when_its_steps_bear_that_out(small, server, project, message, step, objection):
     write(project / "a.txt", "a\n")
-    write(project / "test_a.py", "assert 0\n")
     server.script(command(step))
     await (await small()).send(message)
 
     assert objection in server.last.texts("user")[-1]
     assert ("answer" in choices(server.last)) == (not objection)
+
+
+async def test_a_failing_test_is_run_then_the_code_is_mended_then_it_is_run_again(small, server, project):
+    write(project / "test_a.py", "from a import x\nassert x == 22\n")
+    write(project / "a.py", "x = 1\n")
+    server.script(check := command("python3 test_a.py"), written("a.py", "x = 22"), check)
+    await (await small()).send("test_a.py fails. Fix a.py.")
+    first, failed, mended, passed = server.requests
+
+    assert first.texts("user")[-1].endswith("First RUN test_a.py, to see how it fails.")
+    assert choices(failed) == 'root ::= "Cause: " line ("WRITE " ("a.py") "\\n" block "")'
+    assert ["answer" in choices(request) for request in (mended, passed)] == [False, True]
 
 
 async def test_an_objection_that_may_be_mistaken_is_given_up(small, server, project):
@@ -254,3 +262,20 @@ async def test_it_may_give_up_only_after_three_failures(small, server):
     await (await small()).send("go")
 
     assert ["answer" in choices(request) for request in server.requests[1:]] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("message", "whole"),
+    [
+        ("Mend a.py", "import os\r\n\r\ndef a():\r\n    return 11\r\n\r\ndef b():\r\n    return 2\r\n"),
+        ("Remove b from a.py", None),
+    ],
+)
+async def test_one_function_takes_the_place_of_its_namesake_unless_less_was_asked_for(
+    small, server, project, message, whole
+):
+    (project / "a.py").write_bytes(b"import os\r\n\r\ndef a():\r\n    return 1\r\n\r\ndef b():\r\n    return 2\r\n")
+    server.script(written("a.py", "def a():\n    return 11"))
+    await (await small()).send(message)
+
+    assert (project / "a.py").read_bytes().decode() == (whole or "def a():\r\n    return 11\r\n")

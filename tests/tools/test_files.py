@@ -222,7 +222,7 @@ async def test_read_pages_through_every_line(use, project):
 
     shown = first.count("\n")
     assert first.endswith(f"line {shown}\n[Lines 1-{shown} of 200000. Go on with offset={shown + 1}.]")
-    assert middle == "line 150000\nline 150001\n[Lines 150000-150001 of 200000. Go on with offset=150002.]"
+    assert middle == "line 150000\nline 150001\n[Lines 150000-150001 of 200000.]"
     assert (last, past) == ("line 200000\n", "[The file has 200,000 lines.]")
 
 

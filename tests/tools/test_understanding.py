@@ -71,7 +71,7 @@ async def test_a_large_window_gets_a_large_page_and_a_limit_more(make_agent, use
     usual, asked = await use(tool("read", path="f.py"), tool("read", path="f.py", limit=3000), agent=agent)
 
     assert 1000 < usual.count("\n") < 1700
-    assert asked.endswith("[Lines 1-3000 of 3042. Go on with offset=3001.]")
+    assert asked.endswith("[Lines 1-3000 of 3042.]")
 
 
 @pytest.mark.parametrize(

@@ -120,3 +120,19 @@ async def test_a_mention_with_lines_attaches_and_a_mistyped_path_says_so(start, 
 
         await screen.shows("Attached src/a.py", "@src/b.py is not a file")
         assert "@types/node is not" not in screen.text
+
+
+@pytest.mark.parametrize("lines", [1, 20])
+async def test_a_pasted_log_that_begins_with_a_bang_is_a_message(start, server, project, lines):
+    async with start() as screen:
+        await screen.paste("! Undefined control sequence.\n==> thesis.tex" + "\nmore" * lines)
+        await screen.turn("")
+
+    assert (list(project.iterdir()), "! Undefined" in server.last.texts("user")[0]) == ([], True)
+
+
+async def test_a_space_makes_a_message_of_what_looks_like_a_slash_command(start, server):
+    async with start() as screen:
+        await screen.turn(" /login returns 500")
+
+    assert server.last.texts("user")[0].endswith("/login returns 500")

@@ -120,3 +120,18 @@ async def test_a_key_close_behind_escape_runs_nothing(launch, server, project, k
         await terminal.shows("interrupted")
 
     assert not (project / "x").exists()
+
+
+async def test_work_goes_on_under_the_editor_and_no_draft_is_lost(server, project):
+    script = '#!/bin/sh\ntouch opened; until [ -e done ]; do sleep .02; done; echo " essay" >> "$1"; exit 1'
+    write(project / "editor", script).chmod(0o755)
+    server.script(run("until [ -e opened ]; do sleep .02; done; seq 100000"), run("touch done"), "finished")
+    with Terminal("--url", server.url, "--mode", "yolo", "go", VISUAL="./editor") as terminal:
+        await terminal.shows("Running a command")
+        terminal.type("an\x18")
+        await terminal.shows("an essay")
+        await terminal.shows("finished")
+        terminal.type("\x11")
+        assert await terminal.exit_code() == 0
+
+    assert b"an essay" in everything_stored()

@@ -1,3 +1,4 @@
+import random
 import tempfile
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.system import write
 from tui_agent.base.text import without_escapes
 from tui_agent.workspace.commands.output import LiveOutput, Output
 
@@ -81,3 +83,22 @@ async def test_with_no_room_for_the_clean_copy_the_model_still_gets_its_output(u
     Path(agent.messages[2].run.log).with_name("2.txt").symlink_to("/dev/full")
 
     assert (await use("printf '\\033[31m'; seq 50000", agent=agent))[0].endswith("50000")
+
+
+async def test_a_long_build_is_cut_short_and_its_error_is_kept(use, make_agent):
+    compiling = "seq -f 'CC generated/module_%.0f.c' 4000"
+    agent = await make_agent(context_window=200_000)
+    (shown,) = await use(f"{compiling}; echo 'main.c:5: error: no member'; {compiling}; exit 2", agent=agent)
+
+    assert ("\n4001: main.c:5: error: no member\n" in shown, len(shown) < 8000) == (True, True)
+
+
+@pytest.mark.parametrize(("window", "is_whole"), [(200_000, True), (32_000, False)])
+async def test_a_diff_comes_whole_or_names_the_files_that_are_left_out(use, make_agent, project, window, is_whole):
+    words = random.Random(0)
+    for name in range(20):
+        lines = ("".join(words.choices(["parse ", "the ", "cache ", "value "], k=12)) for _ in range(70))
+        write(project / f"new/{name:02}", "\n".join(lines))
+    (shown,) = await use("mkdir old; git diff --no-index old new", agent=await make_agent(context_window=window))
+
+    assert (shown.count("diff --git"), "omitted" not in shown) == (20, is_whole)

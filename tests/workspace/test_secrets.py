@@ -153,9 +153,21 @@ async def test_an_attachment_that_only_links_to_a_secret_is_refused(make_agent, 
         await (await make_agent()).send("see @notes.md")
 
 
-async def test_a_search_that_a_rule_covers_does_not_bring_a_secret_along(use, make_agent, project):
-    write(project / ".env", "A=hunter2\nTOKEN=hunter2\n")
-    write(project / "a.py", "TOKEN = env\n")
-    (found,) = await use("grep -rn -B1 TOKEN .", agent=await make_agent(mode="ask", allow=["grep"]))
+@pytest.mark.parametrize("search", ["grep -rn -B1 TOKEN .", "cd api && grep -rh TOKEN"])
+async def test_a_search_that_a_rule_covers_does_not_bring_a_secret_along(use, make_agent, project, search):
+    write(project / "api/.env", "PASS=hunter2\r\nTOKEN=hunter2\r\n")
+    write(project / "api/a.py", "TOKEN = env\n")
+    (found,) = await use(search, agent=await make_agent(mode="ask", allow=["grep", "cd api"]))
 
-    assert ("hunter2" in found, "a.py:1:TOKEN" in found, "./.env are left out" in found) == (False, True, True)
+    assert ("hunter2" in found, "TOKEN = env" in found, "a line of api/.env" in found) == (False, True, True)
+
+
+@pytest.mark.parametrize(("folder", "hidden"), [("[work]", "prod"), ("app", "../private")])
+async def test_a_hidden_path_is_hidden_wherever_the_project_is(use, make_agent, project, folder, hidden):
+    subprocess.run(GIT_INIT, shell=True, check=True)
+    (project / folder).mkdir()
+    write(project / folder / hidden / "x", "hunter2")
+    write_config(f'hide = ["{hidden}/**"]')
+    agent = await make_agent(NO, mode="ask", project=project / folder)
+
+    assert "declined" in (await use(tool("read", path=f"{hidden}/x"), agent=agent))[0]

@@ -12,7 +12,6 @@ from tui_agent.agent.agent import Agent
 from tui_agent.base.data import data
 from tui_agent.base.errors import AgentError, UsageError
 from tui_agent.base.messages import Json
-from tui_agent.base.settings import EFFORTS
 from tui_agent.base.text import did_you_mean, fenced, one_line
 
 
@@ -82,9 +81,7 @@ async def model(stage: Stage, name: str) -> str:
 
 async def effort(stage: Stage, level: str) -> str:
     """Change how hard the model thinks"""
-    if level not in (levels := ("default", *EFFORTS)):
-        raise UsageError(f"/effort takes one of {', '.join(levels)}.")
-    stage.agent.set_effort(None if level == "default" else level)
+    stage.agent.set_effort(level)
     return f"The effort is {level}."
 
 

@@ -21,9 +21,9 @@ from tui_agent.base.mentions import Mention
 from tui_agent.base.messages import Attachment, Fate, Message, Reply, Run, User
 from tui_agent.base.pacing import uninterrupted
 from tui_agent.base.project import NamedFile, Project
-from tui_agent.base.settings import Endpoint, Settings
+from tui_agent.base.settings import DEFAULT_EFFORT, EFFORTS, Endpoint, Settings
 from tui_agent.base.terminal import Picture, Size
-from tui_agent.base.text import count, unquoted
+from tui_agent.base.text import count, did_you_mean, unquoted
 from tui_agent.config.resolve import options_that_beat_variables
 from tui_agent.context import items
 from tui_agent.context.knowledge.attachments import named_in
@@ -240,9 +240,11 @@ class Agent:
         self._front_end.emit(parts.conversation.used)
         return model.server.model
 
-    def set_effort(self, level: str | None) -> None:
-        """From the next request on. None leaves it to the model."""
-        self._parts.link.set_effort(level)
+    def set_effort(self, level: str) -> None:
+        """From the next request on. DEFAULT_EFFORT leaves it to the model."""
+        if level not in (levels := (DEFAULT_EFFORT, *EFFORTS)):
+            raise UsageError(f"There is no effort {level}. {did_you_mean(level, levels)}")
+        self._parts.link.set_effort(None if level == DEFAULT_EFFORT else level)
 
     def rules(self) -> list[RuleListing]:
         return self._parts.rules.listed()
@@ -331,10 +333,8 @@ class Agent:
         return Library(self.settings.sessions_dir, self.project.address)
 
     def options_to_resume(self) -> list[str]:
-        place = self._parts.place
-        worktree = ["--worktree", place.worktree] if place.worktree else []
-        worktree += ["--on", place.on, "--project", place.asked_for] if place.on and worktree else []
-        return ["--session", self.session_name, *worktree, *options_that_beat_variables(self._parts.link.in_use)]
+        model = options_that_beat_variables(self._parts.link.in_use)
+        return ["--session", self.session_name, *self._parts.place.options_to_return(), *model]
 
     @property
     def farewell(self) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from tui_agent.base.changes import Checkpoint
 from tui_agent.base.data import data
 from tui_agent.base.errors import UsageError
 from tui_agent.base.events import FrontEnd
-from tui_agent.base.messages import Result, runs_in
+from tui_agent.base.messages import Result, User, runs_in
 from tui_agent.base.pacing import uninterrupted
 from tui_agent.base.project import Tenancy
 from tui_agent.base.settings import Settings
@@ -105,7 +106,8 @@ async def assemble(
 
     crew = Crew(settings, session.name, instructions, link)
     gate = Gate(rules, workspace, front_end)
-    caller = Caller(workspace, emit, lambda: link.window().tokens, gate.decide, link.is_guided, is_bare=settings.bare)
+    caller = Caller(workspace, emit, lambda: link.window().tokens, gate.decide, link.is_guided)
+    caller = replace(caller, is_bare=settings.bare, task=partial(_last_typed, session))
     toolbox = crew.toolbox(caller)
     if session.messages:  # Counting a long session takes a while.
         conversation = await asyncio.to_thread(crew.conversation, session, toolbox, caller)
@@ -118,6 +120,10 @@ async def assemble(
     )
     parts.recall_reads()
     return parts
+
+
+def _last_typed(session: Session) -> str:
+    return next((one.text for one in reversed(session.messages) if isinstance(one, User) and one.is_typed), "")
 
 
 def _name(settings: Settings, project: str) -> str | None:

@@ -45,6 +45,14 @@ class Place:
             front_end.emit(Notice(f"Working in {settled}, on the branch {worktree}."))
         return Place(on, machine, folder, settled, worktree, front_end.emit)
 
+    def options_to_return(self) -> list[str]:
+        """A session finds its own way back to another machine, though not into a worktree there."""
+        worktree = ["--worktree", self.worktree] if self.worktree else []
+        if self.on:
+            return [*worktree, "--on", self.on, "--project", self.asked_for] if worktree else []
+        folder = os.path.realpath(os.path.expanduser(self.asked_for))
+        return worktree if folder == os.path.realpath(os.environ.get("PWD", "")) else [*worktree, "--project", folder]
+
     def enter(self) -> None:
         self._tenants += 1
 

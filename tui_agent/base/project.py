@@ -74,7 +74,7 @@ class Edit:
     new: str
     old: str | None = None
     everywhere: bool = False
-    is_guided: bool = False  # Its result shows the file.
+    guided_task: str | None = None  # The user's message, if the model is guided. The result then shows the file.
 
 
 @data

@@ -11,6 +11,7 @@ from tui_agent.base.data import data
 from tui_agent.base.storage import FOLDERS
 
 APIS = ("chat", "responses", "anthropic", "ollama")
+DEFAULT_EFFORT = "default"
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 MODE_NOTES = {
     "ask": "every command and change asks, unless a rule allows it",

@@ -35,18 +35,21 @@ def choice_of(endpoint: Endpoint) -> dict[str, Any]:
     """For a session to store. The proof that the user chose that server, with that key, stays here."""
     if url := endpoint.url_without_secrets:
         _note_use({_digest(url, ""), _digest(url, endpoint.key)})
+    if endpoint.local:
+        _note_use({_digest("--local", endpoint.local)})
     choice = {"url": url} | {name: getattr(endpoint, name) for name in STORED}
     return {name: value for name, value in choice.items() if value}
 
 
 def vouched_for(choice: dict[str, Any]) -> dict[str, Any]:
-    """A session's file may come from anyone, so it can name only a server that has been used here."""
+    """A session's file may come from anyone, so it can name only a server or a model that has been used here."""
     try:
         stored = checked({name: choice[name] for name in ("url", *STORED) if name in choice}, CHECKS, str)
     except AgentError:
         return {}
     if "local" in stored:
-        return {name: value for name, value in stored.items() if name != "url"}
+        is_known = was_used("--local", stored["local"])
+        return {name: value for name, value in stored.items() if name != "url" and is_known}
     return stored if was_used(stored.get("url", ""), key="") else {}
 
 

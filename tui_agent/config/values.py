@@ -1,5 +1,6 @@
 """Checks a setting's value the same way wherever it came from."""
 
+import ipaddress
 import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
@@ -10,6 +11,8 @@ from tui_agent.base.settings import APIS, EFFORTS, MODES
 from tui_agent.base.text import did_you_mean
 
 Check = Callable[[Any], Any]  # Returns the clean value, or raises ValueError with what it should have been.
+
+PRIVATE_ENDINGS = (".localhost", ".local", ".lan", ".home", ".home.arpa", ".internal", ".ts.net")
 
 
 def text(value: Any) -> str:
@@ -42,14 +45,20 @@ def positive(value: Any) -> int:
     return int(value)
 
 
+def _is_private(host: str) -> bool:
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith(PRIVATE_ENDINGS)
+
+
 def url(value: Any) -> str:
-    """A bare host gets HTTP if it is on a private network or has a port, else HTTPS."""
+    """A bare host gets HTTP if it is on a private network, else HTTPS."""
     wrong = ValueError("an address such as http://127.0.0.1:8080/v1")
     try:
         address = text(value)
         if "://" not in address:
-            is_private = re.match(r"([^./]+|[\d.]+|[^/]+\.local|[^/]+:(?!443\b)\d+)(/|$)", address)
-            address = f"{'http' if is_private else 'https'}://{address}"
+            address = f"{'http' if _is_private(urlsplit(f'//{address}').hostname or '') else 'https'}://{address}"
         parts = urlsplit(address)
         if (
             parts.scheme not in ("http", "https")

@@ -9,11 +9,9 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import replace
 
 from tui_agent.base.debug import log
-from tui_agent.base.errors import UsageError
 from tui_agent.base.events import Delta, Emit, Notice, Progress, Requesting, Retrying
 from tui_agent.base.messages import Interrupted, Json, Reply, Request
 from tui_agent.base.pacing import Pacer
-from tui_agent.base.settings import EFFORTS
 from tui_agent.base.text import duration
 from tui_agent.providers.failures import LOADING_PATIENCE, ContextOverflow, Declined, PromptCut, ServerError, failure
 from tui_agent.providers.guidance import steps
@@ -56,8 +54,6 @@ class Model:
 
     def set_effort(self, level: str | None) -> None:
         """From the next request on, the siblings' included. None leaves it to the model."""
-        if level is not None and level not in EFFORTS:
-            raise UsageError(f"The effort must be one of {', '.join(EFFORTS)}, not {level!r}.")
         self.server.endpoint = replace(self.server.endpoint, effort=level)
 
     async def ask(self, request: Request, if_too_long: "Shrink | None" = None) -> Reply:

@@ -4,18 +4,22 @@ import contextlib
 import json
 import mmap
 import os
+import re
+import shutil
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from tui_agent.base.errors import AgentError, reason
 from tui_agent.base.listings import SessionListing
+from tui_agent.base.storage import FOLDERS
+from tui_agent.base.text import well_formed
 from tui_agent.sessions.records import Header, Title, parse_header
 from tui_agent.sessions.session import Session
 
-TITLE_REACH = 1 << 18
+HEADER_REACH = 1 << 18
+START_OF_TEXT = re.compile(rb'\{"text":"(?:[^"\\]|\\u....|\\[^u]){0,2000}')
 SPEECH = (b'"type":"user"}', b'"type":"reply"}', b'"type":"title"}')
 
 
@@ -26,17 +30,23 @@ def newest_first(folder: Path) -> Iterator[SessionListing]:
         with contextlib.suppress(OSError):
             stamped.append((path.stat().st_mtime, path))
     for modified, path in sorted(stamped, reverse=True):
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError), path.open("rb") as file:
-            first, *start = islice(iter(lambda: file.readline(TITLE_REACH), b""), 5)
-            header, said = json.loads(first), next((line for line in start if line.endswith(SPEECH[0] + b"\n")), b"{}")
-            title = str(json.loads(said).get("text", ""))
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError), _mapped(path) as data:
+            header = json.loads(data[: data.find(b"\n", 0, HEADER_REACH) + 1])
+            title = _first_words(data)
             yield SessionListing(path.stem, modified, str(header["project"]), title, str(header.get("parent") or ""))
+
+
+def _first_words(data: mmap.mmap) -> str:
+    """The line may be megabytes long, with an image in it."""
+    end = data.find(SPEECH[0] + b"\n")
+    words = end > 0 and START_OF_TEXT.match(data, data.rfind(b"\n", 0, end) + 1)
+    return well_formed(_parsed(words[0].decode(errors="ignore") + '"}').get("text", "")) if words else ""
 
 
 def header_of(folder: Path, name: str) -> Header | None:
     """None where opening the session would start it, or would say what is wrong with it."""
     with contextlib.suppress(OSError, ValueError, AgentError), (path := folder / f"{name}.jsonl").open("rb") as file:
-        return parse_header(file.readline(TITLE_REACH), path)
+        return parse_header(file.readline(HEADER_REACH), path)
     return None
 
 
@@ -62,9 +72,8 @@ def mentions(folder: Path, name: str, query: str) -> bool:
     lowered = [line.lower() for line in speech]
 
     def is_said(word: str) -> bool:
-        written = json.dumps(word, ensure_ascii=False)[
-            1:-1
-        ]  # Parsing is slow, so only a line that may match is parsed.
+        """Parsing is slow, so only a line that may match is parsed."""
+        written = json.dumps(word, ensure_ascii=False)[1:-1]
         likely = (_parsed(line) for line, low in zip(speech, lowered, strict=True) if written in low)
         return any(
             word in str(one.get("text")).lower() for one in likely if one.get("origin", "typed") in ("typed", "queued")
@@ -85,6 +94,9 @@ def delete(folder: Path, name: str) -> None:
     """One that another process holds is refused."""
     with contextlib.closing(Session(folder, name, "")) as session, _explained(session.path):
         session.path.unlink()
+    others = (header_of(folder, path.stem) for path in folder.glob("*.jsonl"))
+    if not any(other and other.id == session.header.id for other in others):  # Forks share their logs.
+        shutil.rmtree(FOLDERS.user_state_path / "logs" / session.header.id, ignore_errors=True)
 
 
 @contextlib.contextmanager
@@ -105,14 +117,15 @@ def _last_typed(folder: Path, name: str) -> dict[str, Any]:
 
 
 def _last_line_with(path: Path, mark: bytes) -> dict[str, Any]:
-    with (
-        contextlib.suppress(OSError, ValueError),
-        path.open("rb") as file,
-        mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data,
-    ):
+    with contextlib.suppress(OSError, ValueError), _mapped(path) as data:
         if (at := data.rfind(mark)) >= 0:
             return _parsed(data[data.rfind(b"\n", 0, at) + 1 : data.find(b"\n", at)])
     return {}
+
+
+def _mapped(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
 
 
 def _parsed(line: str | bytes) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The shell tools: `bash`, and `sh` for --bare."""
 
+import re
 import shlex
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,6 +11,8 @@ from tui_agent.base.messages import Result
 from tui_agent.base.project import CONFINED_MODES, Order, Refusal
 from tui_agent.tools.arguments import argument
 from tui_agent.tools.tool import Caller, Pending, Tool, ToolError
+
+SHOWS_A_DIFF = re.compile(r"\bgit (--no-pager )?(diff|show)\b")  # A review needs all of it.
 
 
 @dataclass
@@ -36,7 +39,7 @@ class ShellTool(Tool[A]):
     async def start(self, arguments: A, call_id: str) -> Result | Pending:
         caller, given = self.caller, dict(vars(arguments))
         order = Order(
-            token_limit=caller.token_limit,
+            token_limit=caller.largest_token_limit if SHOWS_A_DIFF.search(arguments.command) else caller.token_limit,
             call_id=call_id,
             is_for_script=caller.is_script,
             wants=given.pop("allow", ()),
@@ -93,7 +96,7 @@ class Bash(ShellTool[BashArguments]):
     name = "bash"
     description = (
         "Run a command in a fresh bash in the project folder. "
-        "Output past about 16,000 tokens is cut, and kept whole in a log."
+        "Output past 16,000 tokens, or fewer in a small window, is cut, and kept whole in a log."
     )
     arguments = BashArguments
 

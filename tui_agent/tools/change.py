@@ -56,7 +56,7 @@ class EditTool(FileChange[EditArguments]):
         return await self._change(self.edit_in(arguments))
 
     def edit_in(self, arguments: EditArguments) -> Edit:
-        return Edit(arguments.path, arguments.new, arguments.old, arguments.all, self.caller.is_guided())
+        return Edit(arguments.path, arguments.new, arguments.old, arguments.all, self.caller.guided_task)
 
 
 class Write(FileChange[WriteArguments]):
@@ -68,4 +68,4 @@ class Write(FileChange[WriteArguments]):
         return await self._change(self.edit_in(arguments))
 
     def edit_in(self, arguments: WriteArguments) -> Edit:
-        return Edit(arguments.path, arguments.content, is_guided=self.caller.is_guided())
+        return Edit(arguments.path, arguments.content, guided_task=self.caller.guided_task)

@@ -39,6 +39,7 @@ class Caller:
     awaited: set[int] = field(default_factory=set)  # The jobs whose end it is waiting for.
     is_bare: bool = False  # It is sent no instructions.
     screens: Screens = field(default_factory=Screens)
+    task: Callable[[], str] = str  # What the user last asked for.
 
     def await_end_of(self, job: Run | None) -> None:
         """A call gave up waiting for it. One that wants input, or draws a screen, will not end by itself."""
@@ -54,6 +55,10 @@ class Caller:
     def largest_token_limit(self) -> int:
         """For a result whose size the model has named."""
         return max(self.token_limit, min(self.window() // 4, ASKED_FOR_TOKENS))
+
+    @property
+    def guided_task(self) -> str | None:
+        return self.task()[:2000] if self.is_guided() else None
 
     @property
     def heeded_now(self) -> Heeded:

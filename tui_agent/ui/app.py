@@ -13,6 +13,7 @@ from textual.containers import Vertical
 from textual.message import Message
 from textual.screen import Screen
 from textual.theme import Theme
+from textual.worker import WorkerFailed
 
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import (
@@ -273,6 +274,13 @@ class AgentApp(App[AgentError | None]):
         is_ours = type(message).__module__.startswith("tui_agent")
         if self.is_running or not is_ours:
             await super()._dispatch_message(message)
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual would exit on any worker's error, and one that the agent has explained is only a failure."""
+        if isinstance(error, WorkerFailed) and isinstance(error.error, AgentError):
+            self.controller.emit(Failure.of(error.error))
+        else:
+            super()._handle_exception(error)
 
     def _fatal_error(self) -> None:
         """Textual would print a traceback with every local variable, and some of those hold keys."""

@@ -138,14 +138,11 @@ class Controller(FrontEnd):
             self.emit(Notice(f"It is open at {url}"))
             desktop.browse(url)
 
-        async def open_them() -> None:
-            for port in self.standing.ports:
-                await self._showing_failure(open_one(port))
-
-        self.app.run_worker(open_them())
+        for port in self.standing.ports:
+            self.app.run_worker(open_one(port))
 
     def submit(self, text: str) -> None:
-        command = self._as_command(text.strip())
+        command = self._as_command(text.rstrip())
         if command and command[1] in IMMEDIATE and (self._early is None or command[1] == "/quit"):
             self.app.run_worker(self._run_at_once(command[1], command[2] or ""))
         elif self._early is not None:
@@ -229,18 +226,16 @@ class Controller(FrontEnd):
         return command
 
     async def _run_at_once(self, name: str, argument: str) -> None:
-        await self._showing_failure(COMMANDS[name](self, argument))
-
-    async def _showing_failure(self, work: Awaitable[None]) -> None:
         try:
-            await work
+            await COMMANDS[name](self, argument)
         except AgentError as error:
             self.emit(Failure.of(error))
 
     async def _run_slash_command(self, name: str, argument: str, text: str) -> None:
         if name not in COMMANDS:
             self.emit(Unsent((text,), ()))
-            raise UsageError(f"There is no command {name}. {did_you_mean(name, self.commands())}")
+            hint = did_you_mean(name, self.commands())
+            raise UsageError(f"There is no command {name}. {hint} To send that as a message, put a space before it.")
         await COMMANDS[name](self, argument)
         if name in REWRITING:
             self.agent.read_ahead()

@@ -33,6 +33,7 @@ async def _run(settings: Settings, first_message: str) -> int:
     async def hang_up() -> None:
         """With the terminal gone there is nothing to restore, and trying can block."""
         try:
+            app.prompt.keep_draft()
             await app.controller.close()
         finally:
             os._exit(128 + signal.SIGHUP)
@@ -40,6 +41,7 @@ async def _run(settings: Settings, first_message: str) -> int:
     try:
         error = await app.run_async()
     finally:
+        app.prompt.keep_draft()
         await app.controller.close()
     if isinstance(error, AgentError):
         raise error

@@ -1,7 +1,7 @@
 """A text box in which Enter sends and Ctrl+J starts a new line, and the user's own editor in its place."""
 
+import asyncio
 import os
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,15 +61,16 @@ def _defused(strip: Strip) -> Strip:
     return Strip(segments).adjust_cell_length(strip.cell_length)
 
 
-def edit_outside(app: App[Any], text: str) -> str:
+async def edit_outside(app: App[Any], text: str) -> str:
+    """The agent works on meanwhile. What was saved is kept, however the editor ends."""
     editor = os.getenv("VISUAL") or os.getenv("EDITOR") or "vi"
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "message.md")
         path.write_text(text, encoding="utf-8")
-        with app.suspend():
-            exit_code = subprocess.run(
-                ["/bin/sh", "-c", f'{editor} "$1"', "sh", path], env=programs.environment()
-            ).returncode
-        if exit_code:
+        with app.batch_update(), app.suspend():
+            argv = ("/bin/sh", "-c", f'{editor} "$1"', "sh", path)
+            exit_code = await (await asyncio.create_subprocess_exec(*argv, env=programs.environment())).wait()
+        app.refresh(layout=True)
+        if (edited := read_text(path)) == text and exit_code:
             raise AgentError(f"The editor ({editor}) ended with exit code {exit_code}. Check $VISUAL and $EDITOR.")
-        return read_text(path).rstrip("\n")
+        return edited.rstrip("\n")

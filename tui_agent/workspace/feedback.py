@@ -12,10 +12,9 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from tui_agent.base.messages import Effects, Result
-from tui_agent.base.project import LONG, FileError
 from tui_agent.base.text import one_line, well_formed
 from tui_agent.workspace.files.disk import SMALL, fingerprint, read_small, real
-from tui_agent.workspace.files.spelling import as_shown, decode
+from tui_agent.workspace.files.spelling import decode
 from tui_agent.workspace.glimpses import glimpses, holders_of, open_text
 from tui_agent.workspace.policy import Policy
 from tui_agent.workspace.project_files import FileDraft
@@ -55,19 +54,10 @@ def after_edit(draft: FileDraft, names: Names, policy: Policy) -> Result:
     old, new = (decode(data[:SMALL]) for data in (draft.before or b"", draft.after))
     is_same = draft.before is not None and re.sub("\n+", "\n", old) == re.sub("\n+", "\n", new)
     changed = [] if is_same else [policy.label(draft.path)]
-    return _told(draft.result, changed, _left_behind(set(NAME.findall(old)), changed, names, policy), True, policy)
-
-
-def check_nothing_is_forgotten(before: bytes, after: bytes, name: str) -> None:
-    """It writes one function, or one line, in place of a whole file."""
-    if b"```" in before and not name.endswith(".md"):
-        raise FileError(f"Not written, as a code block cannot hold the ``` in {name}. Change it with sed.")
-    old, new = ([line for line in data.splitlines() if line.strip()] for data in (before, after))
-    is_renaming = re.sub(rb"\w+", b"", before).split() == re.sub(rb"\w+", b"", after).split()
-    if len(new) < len(old) * 3 / 4 or (old[1:] and set(old).isdisjoint(new) and not is_renaming):
-        whole = f"Write all of this again, with your change:\n{as_shown(decode(before[:LONG]))}"
-        way = "It is long, so use EDIT or sed." if len(before) > LONG else whole
-        raise FileError(f"Not written, as you left out a part of {name}. {way}")
+    result = (
+        replace(draft.result, text="You wrote the same as before, so it is still wrong.") if is_same else draft.result
+    )
+    return _told(result, changed, _left_behind(set(NAME.findall(old)), changed, names, policy), True, policy)
 
 
 def _gist_of_failure(text: str) -> str:

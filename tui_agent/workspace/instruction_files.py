@@ -15,6 +15,7 @@ from tui_agent.workspace.files.listing import SKIPPED
 from tui_agent.workspace.policy import Policy
 
 INCLUSION_OR_CODE = re.compile(r"^ {0,3}(?:(```|~~~)(?s:.*?)^ {0,3}\1|@(?P<name>\S+)[ \t]*$)", re.MULTILINE)
+MOST_AT_ONCE = 10
 MOST_FOLDERS = 200  # That are looked into for one call.
 
 
@@ -44,6 +45,12 @@ class InstructionFiles:
                 except AgentError as error:
                     texts = [f"[{error}]"]
                 yield from (Document(label, text) for text in texts if text.strip())
+
+    def under(self, paths: list[Path], names: list[str]) -> list[Path]:
+        """Those among the project's files that are anywhere below one of these paths."""
+        tops = {Path(os.path.normpath(path)) for path in paths}
+        found = (self._policy.project / name for name in names if name.lower().endswith(("agents.md", "claude.md")))
+        return [path for path in found if not tops.isdisjoint(path.parents)][:MOST_AT_ONCE]
 
     def skills(self, folders: tuple[str, ...]) -> Iterator[Document | Notice]:
         for folder in (one for name in folders for one in sorted((self._policy.project / name).glob("*/"))):

@@ -14,7 +14,7 @@ QUOTING = re.compile(r"""\\(.)|["']""", re.DOTALL)
 VARIABLE = re.compile(r"\$\{?(\w+)\}?")
 BRACES = re.compile(r"\{([^{}]*(?:,|\.\.)[^{}]*)\}")
 WRITES = re.compile(r"\b(mv|cp|rm|tee|sed -\w*i)\b|>(?!&| ?/dev/null)")
-SEARCHES = re.compile(r"\b([ef]?grep|rg|ag|ack)\b")
+SWEEPS = re.compile(r"\bxargs\b|-exec\b|\$\(|`|\bfor \w+ in\b")
 MAY_LEAVE_THE_FOLDER = re.compile(r"""(?<![\w.*/-])/(?!dev/null)|[~$]|\.\.|\bcd\b""")
 
 
@@ -41,10 +41,17 @@ def paths_in(command: str, folder: Path, environment: Mapping[str, str]) -> list
 
 
 def plain_paths_in(command: str, folder: Path) -> list[Path]:
-    """Those that are written out, quoted in a script or not. It asks nothing of the disk, so it is quick."""
+    """Those that are written out, quoted in a script or not. Only a `*` asks anything of the disk, so it is quick."""
     names = dict.fromkeys((*words_of(command), *re.findall(r"[\w.@+/-]*/[\w.@+/-]*", command[:LONGEST])))
     bases = [folder, *(folder / name for name in re.findall(r"(?:\bcd|-C) +([\w.@+/-]+)", command[:LONGEST])[:4])]
-    return [base / name for base in bases for name in islice(names, 300) if len(name) < 1024 and "\0" not in name]
+    usable = [name for name in islice(names, 300) if len(name) < 1024 and "\0" not in name]
+    return [
+        path for base in bases for name in usable for path in (_matches(base, name) if "*" in name else [base / name])
+    ]
+
+
+def may_change_unnamed_files(command: str) -> bool:
+    return bool(WRITES.search(command[:LONGEST]) and SWEEPS.search(command[:LONGEST]))
 
 
 def _spellings(word: str) -> Iterator[str]:

@@ -31,10 +31,11 @@ class Policy:
         self.mode = "ask"
         self.private = [real(Path(folder)) for folder in tenancy.private]
         self.readable = [real(Path(folder)) for folder in (str(logs), *tenancy.readable)]
-        paths = [str(self.project / os.path.expanduser(one)) for one in tenancy.hide if "/" in one.rstrip("/")]
+        top = Path(glob.escape(str(self.project)))
+        paths = [os.path.normpath(top / os.path.expanduser(one)) for one in tenancy.hide if "/" in one.rstrip("/")]
         self._hidden_names = _pattern_of([one for one in tenancy.hide if "/" not in one.rstrip("/")])
         self._hidden_paths = _pattern_of(paths)
-        self._hidden_elsewhere = [pattern for pattern in paths if not Path(pattern).is_relative_to(self.project)]
+        self._hidden_elsewhere = [pattern for pattern in paths if not Path(pattern).is_relative_to(top)]
         self._stores = {real(store) for store in secrets.credential_stores()} | set(self.private)
         self.hides_more = bool(tenancy.hide)
         self.first_paths: dict[str, str] = {}  # Where a secret was before a confined command moved its folder.
@@ -151,21 +152,6 @@ class Policy:
             if os.path.lexists(named) and self.is_secret(path := real(named), named):
                 found.append(self.label(path))
         return list(dict.fromkeys(found))
-
-    def without_secrets_found(self, command: str, output: str) -> str:
-        """A search of a folder comes upon secrets that it does not name. It begins their lines with their path."""
-        if self.mode == "yolo" or not mentions.SEARCHES.search(command):
-            return output
-        lines, named = output.split("\n"), set(mentions.paths_in(command, self.project, {}))
-        paths = {name: self.project / name for name in {line.partition(":")[0] for line in lines}}
-        found = tuple(
-            name + mark
-            for name, path in paths.items()
-            if os.path.isfile(path) and path not in named and self.is_secret(real(path), path)
-            for mark in ":-"
-        )
-        kept = [line for line in lines if not line.startswith(found)]
-        return "\n".join(kept + [f"[Lines of {name[:-1]} are left out: it may hold secrets.]" for name in found[::2]])
 
     def zones(self) -> Zones:
         """What a sandbox is to be like, but for what has to be looked for in the project."""

@@ -17,6 +17,8 @@ from tui_agent.workspace.files import edits, listing, near_names
 from tui_agent.workspace.files.diffs import unified
 from tui_agent.workspace.files.disk import fingerprint, open_regular, real, replace_file
 from tui_agent.workspace.files.reading import EDIT_LIMIT, examine, read_attachment, read_page
+from tui_agent.workspace.files.spelling import as_shown, decode
+from tui_agent.workspace.fragments import as_whole_file
 from tui_agent.workspace.git import Repository, names_in
 from tui_agent.workspace.policy import Policy, Zones
 
@@ -67,6 +69,8 @@ class ProjectFiles:
             raise FileError(f"{label} has changed since you read it, so it was left alone. Read it again.")
         if before is None and edit.old is not None:
             raise FileError(f"There is no file {edit.name}. {self._near(path) or 'To create it, use write.'}")
+        if edit.guided_task is not None and edit.old is None and before:
+            edit = replace(edit, new=as_whole_file(as_shown(decode(before)), edit.new, label, edit.guided_task))
         after, summary = _edited(before or b"", edit)
         result = Result(summary, diff=unified(label, before, after), seen={key: fingerprint(after)})
         return FileDraft(path, before, after, result, self._policy.may_write(path, named, self._zones))

@@ -43,6 +43,7 @@ from tui_agent.workspace.instruction_files import InstructionFiles
 from tui_agent.workspace.picture import picture
 from tui_agent.workspace.policy import Policy
 from tui_agent.workspace.project_files import FileDraft, ProjectFiles
+from tui_agent.workspace.secret_lines import SEARCHES, SecretLines
 from tui_agent.workspace.shell import Shell
 from tui_agent.workspace.undo.tracker import Tracker
 
@@ -57,6 +58,7 @@ class Workspace:
         logs = Path(tenancy.state_folder, "logs", tenancy.logs_name)
         self._policy = policy = Policy(tenancy, logs)
         self._files = ProjectFiles(policy)
+        self._secret_lines = SecretLines(policy, self._state_folder)
         self._instructions = InstructionFiles(policy)
         self._shell = Shell(policy.project, logs, tenancy)
         self._tracker = Tracker(policy, self._state_folder, tenancy.journal_name, self._shell.environment, emit)
@@ -116,7 +118,7 @@ class Workspace:
 
     async def secrets_named(self, command: str, heeded: Heeded) -> list[str]:
         """For before a command is approved. Like every call that takes `heeded`, it may raise `Unheeded`."""
-        self._check_heeded(mentions.plain_paths_in(command, self._policy.project), heeded)
+        await self._check_heeded_by(command, heeded)
         return await asyncio.to_thread(self._policy.secrets_named, command, self._shell.environment)
 
     # Commands.
@@ -125,9 +127,7 @@ class Workspace:
         self, order: Order, emit: Emit, report: Callable[[User], None], heeded: Heeded = None, ask: Ask | None = None
     ) -> Result:
         """`report` hears of the command's end if it goes on as a job. `ask` is for the grants that it needs."""
-        self._check_heeded(
-            mentions.plain_paths_in(order.command, self._policy.project) if heeded is not None else [], heeded
-        )
+        await self._check_heeded_by(order.command, heeded)
         mode, confinement, guest = order.mode or self.mode, self._confinement, None
         if confinement and self._files.sandbox and ask and not order.unsandboxed:
             guest = await confinement.guest_for(order, ask, self._shell.environment)
@@ -147,8 +147,9 @@ class Workspace:
                 self._tracker.follow_job(order.command, job.command.finished)
             elif attending:
                 await uninterrupted(attending)
-        if ask:
-            result = replace(result, text=self._policy.without_secrets_found(order.command, result.text))
+        if ask and not guest and mode != "yolo" and SEARCHES.search(order.command):
+            text = await asyncio.to_thread(self._secret_lines.left_out_of, result.text, order.command)
+            result = replace(result, text=well_formed(text))
         if order.is_guided:
             changed = await self._tracker.just_changed()
             result = await asyncio.to_thread(
@@ -219,8 +220,6 @@ class Workspace:
         draft = await asyncio.to_thread(self._files.draft, edit, seen, agreed.path if agreed else approved)
         if not isinstance(draft, FileDraft):
             return draft
-        if edit.is_guided and edit.old is None:
-            feedback.check_nothing_is_forgotten(draft.before or b"", draft.after, edit.name)
         proposal = self._files.proposal(draft)
         if agreed and (agreed.path, agreed.before) != (proposal.path, proposal.before):
             raise FileError(f"{agreed.label} changed while waiting for approval, so it was left alone. Read it again.")
@@ -234,7 +233,7 @@ class Workspace:
             )
         except asyncio.CancelledError:
             raise Interrupted(draft.result) from None
-        if not edit.is_guided:
+        if edit.guided_task is None:
             return draft.result
         return await asyncio.to_thread(feedback.after_edit, draft, self._glance, self._policy)
 
@@ -320,6 +319,14 @@ class Workspace:
 
     def _glance(self) -> list[str]:
         return self._files.names(GLANCE)
+
+    async def _check_heeded_by(self, command: str, heeded: Heeded) -> None:
+        if heeded is None:
+            return
+        paths = mentions.plain_paths_in(command, self._policy.project)
+        if mentions.may_change_unnamed_files(command):
+            paths += self._instructions.under(paths, await asyncio.to_thread(self._glance))
+        self._check_heeded(paths, heeded)
 
     def _check_heeded(self, paths: list[Path], heeded: Heeded) -> None:
         if documents := self._unheeded(paths, heeded):

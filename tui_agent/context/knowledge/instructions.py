@@ -35,6 +35,8 @@ def instructions_for(
         if not all(part in stored.text for part in own):
             emit(Notice(OUT_OF_DATE, "new_session"))
         return stored
+    if stored and stored.project != project.folder:
+        emit(Notice(f"This session last worked in {stored.project}, and now works in {project.folder}."))
     opening = well_formed(_system_prompt(settings, project)).strip()
     return Instructions("\n\n".join(filter(None, [opening, *own])), project.folder)
 

@@ -34,6 +34,9 @@ def grammar(forms: list[Form], progress: Progress) -> str:
 
 
 def _first_reply(forms: list[Form], progress: Progress) -> str:
+    if RUN in forms and progress.test:  # A plan made before that is a guess, which it then sticks to.
+        return f'"Kind: work\\nPlan: Run the test.\\n" {_any_of([RUN])}'
+    forms = [RUN] if RUN in forms and progress.is_to_move_a_file else forms
     work = f'"Kind: work\\n" "Plan: " line ({_any_of(forms) or "answer"})'
     if SMALL_TALK.fullmatch(progress.task[:READ]):
         return '"Kind: greeting\\n" answer'
@@ -46,8 +49,9 @@ def _first_reply(forms: list[Form], progress: Progress) -> str:
 def _next_reply(forms: list[Form], progress: Progress) -> str:
     last, result = outcome = progress.outcomes[-1]
     if WRITE in forms and (files := _to_be_written(progress)):
-        known = " | ".join(json.dumps(name, ensure_ascii=False) for name in files)
-        return " | ".join(_rule_for(one.shape, f"({known})") for one in (WRITE, EDIT) if one in forms)
+        return _writing(files, forms)
+    if WRITE in forms and progress.faulty and 0 < progress.failures < TRIES and _has_seen_the_fault(progress):
+        return f'"Cause: " line ({_writing(progress.faulty, forms)})'
     if WRITE in forms and last.subject.startswith("#!"):  # It has run a script that it meant to save.
         return _any_of([WRITE])
     if progress.has_acted and outcome.effects.was_in_vain:  # It has run out of work, and would make some up.
@@ -72,6 +76,18 @@ def _to_be_written(progress: Progress) -> list[str]:
     if last in tries and all(one.result.status == "failed" for one in tries):
         return [file.path for file in progress.files_named_in(last.call.subject)]
     return []
+
+
+def _has_seen_the_fault(progress: Progress) -> bool:
+    """It would run the script again, or install something."""
+    call, result = progress.outcomes[-1]
+    is_of_a_script = any(name in call.subject for name in (*progress.faulty, progress.test) if name)
+    return bool(is_of_a_script and result.run and result.run.exit_code in (1, 2))
+
+
+def _writing(files: list[str], forms: list[Form]) -> str:
+    known = " | ".join(json.dumps(name, ensure_ascii=False) for name in files)
+    return " | ".join(_rule_for(form.shape, f"({known})") for form in (WRITE, EDIT) if form in forms)
 
 
 def _any_of(forms: list[Form]) -> str:

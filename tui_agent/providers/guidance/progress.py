@@ -13,8 +13,11 @@ CHANGING = "fix|repair|correct|mend|change|set|update|edit|modify|replace|rename
 ORDERS_A_CHANGE = re.compile(rf"{SENTENCE_START}(?:{CHANGING})\b", re.IGNORECASE | re.MULTILINE)
 WRITES_TO_GIT = re.compile(r"\bgit (?!status|diff|log|show|grep|ls-files)")
 TELLS_OF_A_FAULT = re.compile(r"\bfail|error|crash|broken|(not|n't) (start|run|work|pass)", re.IGNORECASE)
+IS_A_TEST = re.compile("test|check|spec")
+MOVES_A_FILE = re.compile(rf"{SENTENCE_START}(rename|move|copy|delete|remove) (the file )?\S+\.\w+\b(?!\()", re.I)
 QUOTED = re.compile(r"""(?<!\w)['"]([^'"\n]{3,80})['"](?!\w)""")
 FOUND_NOTHING = re.compile(r"no output\.$|\n0(\.0)?$")
+RUN_BY = {".py": "python3", ".sh": "bash", ".js": "node"}
 READ = 2000  # Characters of a message.
 MOST_OBJECTIONS = 2  # In a turn, as they may be mistaken.
 
@@ -33,6 +36,10 @@ class Progress:
 
     def __init__(self, message: User) -> None:
         self.task, self.files = message.text, message.attachments
+        named = self.files_named_in(self.task) if TELLS_OF_A_FAULT.search(self.task[:READ]) else []
+        scripts = [file.path for file in named if file.path[-3:] in RUN_BY]
+        self.test = next((name for name in scripts if IS_A_TEST.search(basename(name))), "")  # It is said to fail.
+        self.faulty = [name for name in scripts if name != self.test]  # The other scripts named along with a fault.
         self.outcomes: list[Outcome] = []
         self.objection = ""  # To answering now.
         self.stale: list[str] = []  # The files that still use an old name.
@@ -57,6 +64,10 @@ class Progress:
     def is_to_change(self) -> bool:
         """By the user's own words, or by the model's, which are in English whatever the user's are in."""
         return any(map(ORDERS_A_CHANGE.search, (self.task[:READ], self._plan)))
+
+    @property
+    def is_to_move_a_file(self) -> bool:
+        return bool((order := MOVES_A_FILE.search(self.task[:READ])) and self.files_named_in(order[0]))
 
     @property
     def has_acted(self) -> bool:
@@ -86,8 +97,8 @@ class Progress:
         for words in QUOTED.findall(task):
             if not any(words in text for text in (*known, *(file.text for file in self.files))):
                 yield f"No step has used '{words}'."
-        scripts = [file.path for file in self.files_named_in(task) if file.path.endswith((".py", ".sh", ".js"))]
-        if last.effects.changed and scripts and TELLS_OF_A_FAULT.search(task):
-            yield f"RUN {max(scripts, key=lambda name: 'test' in name or 'check' in name)} to see that it works now."
+        if last.effects.changed and self.faulty:
+            script = self.test or self.faulty[0]
+            yield f"RUN {RUN_BY[script[-3:]]} {script} to see that it works now."
         if not self.has_acted and self.files_named_in(last.call.subject) and FOUND_NOTHING.search(last.result.text):
             yield "That found nothing, so it has a mistake."

@@ -19,11 +19,11 @@ For work, add "Plan: " and a few words, then exactly one step. You are then sent
 To finish:
 ANSWER: your answer
 Do the work yourself, and only what is asked. Keep commands short and simple, with relative paths.
-Search with grep -rn, reach subfolders with find, rename files with mv, and record work with git.
+Search with grep -rn, reach subfolders with find, and record work with git.
 Use sed -i only to rename a word in several files."""
 IF_DONE = "The task: {task}\nIf all of that is done, ANSWER now. If not, take the next step."
 NOT_DONE = "The task: {task}\nIt is not done yet. {objection} Take the next step."
-FOR_A_SHORT_FILE = "To change what a file says, WRITE all of it again. To rename a file, RUN mv."
+FOR_A_SHORT_FILE = "To change what a file says, WRITE all of it again."
 FOR_A_LONG_FILE = "To count or add up, use PYTHON, and print the result."
 FOLDER_LINE = re.compile(r"^Folder: .*\n", re.MULTILINE)  # It would write every path out in full, and wrongly.
 
@@ -52,11 +52,15 @@ def _reminder(message: Message, progress: Progress, forms: list[Form]) -> str:
     if isinstance(message, Result) and message.status == "ok":
         reminder = NOT_DONE if progress.objection else IF_DONE
         return reminder.format(task=one_line(progress.task, 200), objection=progress.objection)
+    if isinstance(message, Result):
+        return f"The task: {one_line(progress.task, 200)}"
     if not (isinstance(message, User) and message.is_typed and (files := progress.files_named_in(progress.task))):
         return ""
     if any(AND_SO_ON in file.text for file in files):
         return FOR_A_LONG_FILE * (PYTHON in forms and not progress.is_to_change)
-    return FOR_A_SHORT_FILE * (WRITE in forms)
+    if progress.test:
+        return f"First RUN {progress.test}, to see how it fails."
+    return FOR_A_SHORT_FILE * (WRITE in forms and not progress.is_to_move_a_file)
 
 
 def _as_taught(shape: str) -> str:

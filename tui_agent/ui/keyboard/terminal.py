@@ -60,6 +60,7 @@ class TerminalDriver(LinuxDriver):
         self.exit_event = _StopSignal()
         self._borrower: Callable[[bytes], object] | None = None
         self._title = ""
+        self._is_suspended = False
 
     def set_title(self, title: str) -> None:
         if title != self._title and not self._borrower:
@@ -70,8 +71,17 @@ class TerminalDriver(LinuxDriver):
         super().start_application_mode()  # type: ignore[no-untyped-call]
         self.write(SAVE_TITLE + f"\x1b]2;{self._title}\a" * bool(self._title))
 
+    def suspend_application_mode(self) -> None:
+        super().suspend_application_mode()
+        self._is_suspended = True
+
+    def resume_application_mode(self) -> None:
+        self._is_suspended = False
+        super().resume_application_mode()
+
     def write(self, data: str) -> None:
-        super().write(f"\x1b[>{KEYBOARD_FLAGS}u" if TEXTUALS_FLAGS.fullmatch(data) else data)
+        if not self._is_suspended:  # Textual's writer has stopped then, and would block once its queue was full.
+            super().write(f"\x1b[>{KEYBOARD_FLAGS}u" if TEXTUALS_FLAGS.fullmatch(data) else data)
 
     @contextlib.contextmanager
     def lent(self, on_input: Callable[[bytes], object]) -> Iterator[None]:

@@ -45,7 +45,10 @@ class Attachments(Widget):
         """The paste as it is, unless it is the paths of files that were dropped on the terminal."""
         if not (dropped := dropped_in(paste)) or not (agent := self._agent()):
             return paste
-        files = await agent.describe_files(dropped)
+        try:
+            files = await agent.describe_files(dropped)
+        except AgentError:  # The project's machine is out of reach.
+            return paste
         names = [file.name for file in files if file and file.goes_unasked]
         return "".join(f"{written(name)} " for name in names) if len(names) == len(files) else paste
 
@@ -54,7 +57,10 @@ class Attachments(Widget):
 
     async def _look(self, message: str, typed: str, unfinished: Callable[[], str]) -> None:
         await asyncio.sleep(PAUSE)
-        named = await agent.files_named_in(message) if (agent := self._agent()) else []
+        try:
+            named = await agent.files_named_in(message) if (agent := self._agent()) else []
+        except AgentError:  # Sending it will say why.
+            named = []
         typed = typed.removesuffix(unfinished())
         files = dict.fromkeys(file for _, file in named if file)
         missing = [one.spellings[0] for one, file in named if not file and one.spellings[-1] in typed]

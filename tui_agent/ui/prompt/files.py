@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from itertools import islice
 
+from tui_agent.base.errors import AgentError
 from tui_agent.base.pacing import Pacer
 from tui_agent.base.text import well_formed
 
@@ -53,7 +54,10 @@ class FileIndex:
             self._listed_at = time.monotonic() if self._chunks else 0
 
     async def _list(self) -> list[str]:
-        return await asyncio.to_thread(_in_chunks, await self._names())
+        try:
+            return await asyncio.to_thread(_in_chunks, await self._names())
+        except AgentError:  # The project's machine is out of reach.
+            return []
 
 
 def _in_chunks(names: list[str]) -> list[str]:

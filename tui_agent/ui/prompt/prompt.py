@@ -18,6 +18,7 @@ from tui_agent.ui.text_box import TextBox, edit_outside
 FOLD_LINES, FOLD_CHARACTERS = 10, 2000
 LONGEST_UNFOLDED = 100_000  # Characters. The text box slows down with more.
 FOLDED = re.compile(r"\[(?:Pasted #\d+: [^\]]+|Image #\d+)\]")
+LOOKS_LIKE_A_COMMAND = re.compile(r"!(?:[ \[!]|.*\n.)|/.*\n.")  # As logs and Markdown do. A space makes it a message.
 LIST_ACTIONS = ("complete", "close_list")
 
 
@@ -74,14 +75,20 @@ class Prompt(TextBox):
             self.select_all()
 
     def discard(self) -> None:
+        self.keep_draft()
+        self.set_text("")
+
+    def keep_draft(self) -> None:
+        """In the history."""
         if not self._is_secret_awaited():
             self._remember(self.message)
-        self.set_text("")
 
     async def on_paste(self, event: events.Paste) -> None:
         event.stop().prevent_default()
         text = well_formed(event.text).replace("\r\n", "\n").replace("\r", "\n")
-        if self.text.startswith("!") or (mentions := await self._attachments.as_mentions(text)) == text:
+        if self.selection.start == (0, 0) and LOOKS_LIKE_A_COMMAND.match(text):
+            self.put(f" {self._folded(text)}")
+        elif self.text.startswith("!") or (mentions := await self._attachments.as_mentions(text)) == text:
             self.put(self._folded(text))
         elif self._before_cursor.split(" ")[-1] == "@":
             self.put(mentions[1:])
@@ -190,10 +197,13 @@ class Prompt(TextBox):
         self.run_worker(pick())
 
     def action_edit_outside(self) -> None:
-        try:
-            self.set_text(self._folded(edit_outside(self.app, self.message), lines=200))
-        except AgentError as error:
-            self._complain(error)
+        async def edit() -> None:
+            try:
+                self.set_text(self._folded(await edit_outside(self.app, self.message), lines=200))
+            except AgentError as error:
+                self._complain(error)
+
+        self.run_worker(edit())
 
     @property
     def _before_cursor(self) -> str:
@@ -246,5 +256,6 @@ class Prompt(TextBox):
         if text.count("\n") <= lines and len(text) <= FOLD_CHARACTERS * lines // FOLD_LINES:
             return text
         label = f"[Pasted #{len(self._pastes) + 1}: {count(text.count(chr(10), 0, -1) + 1, 'line')}]"
-        self._pastes[label] = text
-        return label
+        mark = "!" if text.startswith("!") else ""  # It would run, so it stays in sight.
+        self._pastes[label] = text.removeprefix(mark)
+        return mark + label

@@ -5,11 +5,9 @@ from dataclasses import replace
 from tui_agent.base.errors import UsageError
 from tui_agent.base.events import Notice
 from tui_agent.base.listings import MemoryListing
-from tui_agent.base.settings import EFFORTS, MODE_NOTES, MODES
+from tui_agent.base.settings import DEFAULT_EFFORT, EFFORTS, MODE_NOTES, MODES
 from tui_agent.base.text import did_you_mean
 from tui_agent.ui.slash.stage import Stage
-
-DEFAULT_EFFORT = "default"
 
 
 async def model(stage: Stage, name: str) -> None:
@@ -39,11 +37,9 @@ async def effort(stage: Stage, name: str) -> None:
     from tui_agent.ui.dialogs.picker import Item, Picker
 
     levels, now = (DEFAULT_EFFORT, *EFFORTS), stage.agent.endpoint.effort or DEFAULT_EFFORT
-    if name and name not in levels:
-        raise UsageError(f"There is no effort {name}. {did_you_mean(name, levels)}")
     items = [Item(one, one, "in use" if one == now else "") for one in levels]
     if choice := name or await Picker("Reasoning effort", items).show(stage.app):
-        stage.agent.set_effort(None if choice == DEFAULT_EFFORT else choice)
+        stage.agent.set_effort(choice)
 
 
 async def until(stage: Stage, command: str) -> None:

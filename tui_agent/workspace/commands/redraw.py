@@ -57,7 +57,8 @@ class Cursor:
     def _write(self, line: str, text: str) -> str:
         if self._replaces_line and not _ONLY_ESCAPES.fullmatch(text):
             self._replaces_line = False
-            if self._returns == 1 and line[:1] not in ("", text[0]) and "\x1b" not in line + text[0]:
+            is_alike = line[:1] in ("", text[0]) or (line.lstrip()[:1] + text[0].strip()).isdigit()
+            if self._returns == 1 and not is_alike and "\x1b" not in line + text[0]:
                 return f"{line}␍{text}"
             return (colours[0] if "\x1b" in line and (colours := _LAST_COLOURS.search(line[-64:])) else "") + text
         at = len(line) - min(self._columns_back, len(line))

@@ -52,7 +52,8 @@ def read_page(path: Path, reading: Reading) -> Result:
     if has_more or len(text) < len(whole):
         total = f" of {length}" if length else ""
         cut = "" if text.endswith("\n") else f"\n[Line {last} is cut short: see the rest with a command.]\n"
-        text += f"{cut}[Lines {first}-{last}{total}. Go on with offset={last + 1}.]"
+        go_on = "" if last - first + 1 == reading.most_lines and not cut else f" Go on with offset={last + 1}."
+        text += f"{cut}[Lines {first}-{last}{total}.{go_on}]"
     return Result(text or "[The file is empty.]", seen=seen, lines=(first, last, length))
 
 

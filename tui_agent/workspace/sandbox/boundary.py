@@ -14,7 +14,7 @@ from tui_agent.base.errors import AgentError
 from tui_agent.base.pacing import uninterrupted
 from tui_agent.workspace import installation
 from tui_agent.workspace.commands.terminal import Launch
-from tui_agent.workspace.files.disk import fingerprint, real
+from tui_agent.workspace.files.disk import real
 from tui_agent.workspace.guest import Guest
 from tui_agent.workspace.network.doors import Doors
 from tui_agent.workspace.policy import Policy, Zones, permission_in
@@ -43,7 +43,7 @@ class Sandbox(ABC):
         self._scratch = real(Path(tempfile.mkdtemp(prefix="tui-agent-")))
         self.temp = self._scratch / "tmp"
         self.temp.mkdir()
-        self._guarded = Guarded(policy, state_folder / "guarded" / f"{fingerprint(os.fsencode(policy.project))}.json")
+        self._guarded = Guarded(policy, state_folder)
         self._one_at_a_time = asyncio.Lock()
         self.follow_policy()
         policy.on_change = self.follow_policy

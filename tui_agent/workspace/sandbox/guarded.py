@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from tui_agent.base.files import open_private
 from tui_agent.base.pacing import Ration
-from tui_agent.workspace.files.disk import read_small, real
+from tui_agent.workspace.files.disk import fingerprint, read_small, real
 from tui_agent.workspace.files.listing import SKIPPED
 from tui_agent.workspace.policy import Policy, Zones, permission_in
 from tui_agent.workspace.secrets import SECRET_FILE
@@ -35,8 +35,9 @@ class Find(NamedTuple):
 
 
 class Guarded:
-    def __init__(self, policy: Policy, memory: Path) -> None:
-        """`memory` is the file in which what has been found is kept between sessions."""
+    def __init__(self, policy: Policy, state_folder: Path) -> None:
+        """What has been found is kept there between sessions."""
+        memory = state_folder / "guarded" / f"{fingerprint(os.fsencode(policy.project))}.json"
         self._policy, self._memory = policy, memory
         self._listings: dict[str, Listing] = {}
         self._ration = Ration()
