@@ -205,3 +205,12 @@ async def test_a_prompt_that_cannot_be_sent_says_why(thread, server):
             await thread.prompt(block)
 
     assert not server.requests
+
+
+async def test_a_local_server_reads_the_instructions_before_the_first_prompt(start, server):
+    server.pose_as_llama_cpp()
+    thread = await (await start()).new()
+    await until(lambda: server.requests)
+    await thread.prompt("hello")
+
+    assert [request.body.get("max_tokens") == 1 for request in server.requests] == [True, False]

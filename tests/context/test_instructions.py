@@ -189,3 +189,11 @@ async def test_a_change_to_files_that_are_not_named_waits_for_their_instructions
     await use(command)
 
     assert ((project / "src/deep/f").read_text(), "THE RULE" in server.last.texts("user")[-1]) == ("a", True)
+
+
+async def test_the_users_own_instructions_include_the_files_that_they_name(make_agent, server, home):
+    write(home / "style.md", "THE STYLE\n@style.md")
+    write_config("@~/style.md\r\n", "AGENTS.md")
+    await (await make_agent()).send("hi")
+
+    assert server.last.texts("system")[0].endswith(":\nTHE STYLE")

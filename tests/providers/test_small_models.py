@@ -1,5 +1,7 @@
 """Models that need help to call a tool."""
 
+import contextlib
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,8 +10,10 @@ from tests.support.front_end import NO
 from tests.support.system import write
 from tui_agent.base.events import Delta
 from tui_agent.base.messages import Reply, ToolSpec
+from tui_agent.base.project import FileError
 from tui_agent.providers.guidance import steps
 from tui_agent.providers.protocols import written_calls
+from tui_agent.workspace.files.fragments import as_whole_file
 
 TOOLS = [ToolSpec("bash", "", {})]
 CALL = '{"name": "bash", "arguments": {"command": "echo ran"}}'
@@ -279,3 +283,37 @@ async def test_one_function_takes_the_place_of_its_namesake_unless_less_was_aske
     await (await small()).send(message)
 
     assert (project / "a.py").read_bytes().decode() == (whole or "def a():\r\n    return 11\r\n")
+
+
+FUNCTIONS = st.dictionaries(st.sampled_from("abcdef"), st.integers(0, 9), min_size=1)
+
+
+@given(FUNCTIONS, FUNCTIONS)
+def test_a_part_of_a_file_is_fitted_in_or_refused_and_most_of_the_file_is_never_lost(old, new):
+    def source(functions):
+        return "".join(f"def {name}():\n    return {value}\n\n" for name, value in functions.items())
+
+    with contextlib.suppress(FileError):
+        whole = as_whole_file(source(old), source(new), "a.py", "Mend it")
+        assert whole == source(old | new) or (whole == source(new) and len(new) >= len(old) * 3 / 4)
+
+
+@pytest.mark.parametrize(
+    ("message", "shown", "offered"),
+    [
+        ("Delete the empty files in uploads", ["uploads/"], '"find " "./"? ("uploads")'),
+        ("Move a.py into uploads", ["a.py"], '"Plan: " line ("RUN'),
+        ("Get test_a.py passing", ["test_a.py", "a.py"], "Run the test"),
+        ("How long are backups kept?", ["backup.env"], "Look at the file"),
+        ("Rename total_sum everywhere", ["a.py", "test_a.py"], '("total_sum")'),
+        ("What is a monad?", [], '"knowledge"'),
+    ],
+)
+async def test_the_first_step_fits_the_kind_of_message(small, server, project, message, shown, offered):
+    files = {"a.py": "total_sum = 1", "test_a.py": "from a import total_sum", "backup.env": "KEEP=hunter2"}
+    for name, text in (files | {"uploads/x": "", "uploads/y": "y"}).items():
+        write(project / name, text)
+    await (agent := await small()).send(message)
+
+    assert {file.path for file in agent.messages[0].attachments} == set(shown)
+    assert (offered in choices(server.last), b"hunter2" in server.last.raw) == (True, False)

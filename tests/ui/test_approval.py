@@ -205,3 +205,11 @@ async def test_escape_at_an_approval_tells_the_model_that_nothing_ran(asking, se
         await screen.turn("and?")
 
         assert server.results[0].startswith("Not run")
+
+
+async def test_no_key_is_broken_across_rows_on_a_narrow_screen(start, server):
+    server.script(run("touch a"))
+    async with start(mode="ask", size=(60, 24)) as screen:
+        await screen.send("go")
+        await screen.asks()
+        await screen.shows("a Always allow", "pgup Scroll")

@@ -1,6 +1,8 @@
 """One session that an editor has open. It is that agent's front end."""
 
 import asyncio
+import contextlib
+from collections.abc import Coroutine
 
 from tui_agent.acp import slash
 from tui_agent.acp.cards import Cards
@@ -10,6 +12,7 @@ from tui_agent.acp.permissions import Permissions
 from tui_agent.acp.prompts import Prompt, prompt_of
 from tui_agent.acp.rpc import NOT_FOUND, RpcError
 from tui_agent.acp.updates import Updates, escaped
+from tui_agent.agent import models
 from tui_agent.agent.agent import Agent
 from tui_agent.base.errors import AgentError, ModelNeeded, Stopped
 from tui_agent.base.events import Approval, Decision, Event, FrontEnd, ModelChanged, Notice
@@ -41,7 +44,7 @@ class EditorSession(FrontEnd):
 
     @staticmethod
     async def open(settings: Settings, updates: Updates) -> "EditorSession":
-        """The model is not loaded until the first prompt."""
+        """It does not connect to the model."""
 
         def check(is_stored: bool) -> None:
             if settings.session is not None and not is_stored:
@@ -66,13 +69,14 @@ class EditorSession(FrontEnd):
         await self._menus.look_for_models()
         self._updates.send("available_commands_update", availableCommands=slash.listed(self._agent))
         asyncio.get_running_loop().call_soon(self._updates.release, self.name)
+        if models.is_on_this_machine(self._agent.endpoint):
+            self._begin(self._read_ahead())
         self._told_mode, self._told_options = self._agent.mode, self._menus.options()
         return {"modes": self._menus.modes(), "configOptions": self._told_options}
 
     async def prompt(self, blocks: list[object]) -> str:
         """Returns the reason that it stopped. One that comes during a turn waits for that to end."""
-        self._prompts.add(task := asyncio.create_task(self._respond(blocks)))
-        task.add_done_callback(self._prompts.discard)
+        task = self._begin(self._respond(blocks))
         try:
             return await task
         except (asyncio.CancelledError, Stopped):
@@ -126,6 +130,20 @@ class EditorSession(FrontEnd):
     async def catch_up(self) -> None:
         while self._updates.is_behind:
             await asyncio.sleep(CATCH_UP_PAUSE)
+
+    def _begin(self, work: Coroutine[None, None, str]) -> asyncio.Task[str]:
+        self._prompts.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._prompts.discard)
+        return task
+
+    async def _read_ahead(self) -> str:
+        """While the user types. The first prompt meets any failure again, and says so."""
+        async with self._one_at_a_time:
+            with contextlib.suppress(AgentError):
+                await self._agent.connect()
+                self._agent.read_ahead()
+            self._settle()
+        return ""
 
     async def _respond(self, blocks: list[object]) -> str:
         async with self._one_at_a_time:

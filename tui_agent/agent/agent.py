@@ -1,12 +1,12 @@
 """One agent for one session. These methods, and the events, are all that a front end has."""
 
-import asyncio
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from tui_agent.agent.alarm import Alarm
 from tui_agent.agent.library import Library
 from tui_agent.agent.parts import Parts, assemble
 from tui_agent.agent.place import Place
@@ -44,7 +44,7 @@ class Agent:
         self._work = Worklist(front_end.emit, front_end.crash)
         self._turns = Turns(parts, self._work)
         self._undo = Undo(parts, front_end)
-        self._alarm: asyncio.Task[None] | None = None
+        self._alarm = Alarm(self._turns.inbox, self._work, partial(self._converse, ""))
 
     @staticmethod
     async def open(
@@ -67,8 +67,7 @@ class Agent:
         """Ends its jobs, and its work unless that is what closes it. Returns what was still queued."""
         parts = self._parts
         async with self._cleanup.pop_all():
-            if self._alarm:
-                self._alarm.cancel()
+            self._alarm.cancel()
             queued = await self._work.close(interrupt)
             await parts.workspace.close()
             if parts.session.is_open:
@@ -383,20 +382,8 @@ class Agent:
             if not (await self._front_end.ask(Approval("Go on?", question))).approved:
                 raise OutOfRounds("Stopped at --max-iter.", "go_on")
             reply = await self.send(None, waits_for_jobs=False)
-        if self._alarm:
-            self._alarm.cancel()
         if self.awaits_a_job:
-            self._alarm = asyncio.create_task(self._wake_for_job())
-
-    async def _wake_for_job(self) -> None:
-        async def wake() -> None:
-            if inbox.has_awaited_report:  # Or a turn has taken it meanwhile.
-                await self._converse("")
-
-        inbox = self._turns.inbox
-        await inbox.wait_for_jobs(gives_up_on_servers=False)
-        if inbox.has_awaited_report:
-            self.submit("", wake)
+            self._alarm.set()
 
     def _memories(self) -> "Memories":
         from tui_agent.context.knowledge.memory import Memories

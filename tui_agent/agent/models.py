@@ -8,6 +8,7 @@ from tui_agent.config import remembered, values
 from tui_agent.config.remembered import remember
 from tui_agent.config.resolve import with_known_key
 from tui_agent.providers import discovery
+from tui_agent.providers.address import is_loopback
 from tui_agent.providers.discovery import local_models, services_with_keys
 from tui_agent.providers.failures import BadKey
 from tui_agent.providers.transport import Unreachable
@@ -35,3 +36,8 @@ def server_at(url: str, key: str) -> Endpoint:
     if key:
         remembered.remember_key(replace(Endpoint(url), key=key))
     return with_known_key(Endpoint(url))
+
+
+def is_on_this_machine(endpoint: Endpoint) -> bool:
+    """Whether it is a server that is running here already."""
+    return bool(endpoint.url) and is_loopback(endpoint.url)

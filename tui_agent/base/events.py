@@ -307,6 +307,10 @@ class Inner:
     event: "Event"
 
 
+def innermost(event: "Event") -> "Event":
+    return innermost(event.event) if isinstance(event, Inner) else event
+
+
 AgentEvent = (
     BusyChanged | QueueChanged | Unsent | ModeChanged | ModelChanged | PortsChanged | Progress | Notice | Failure
 )

@@ -1,6 +1,7 @@
 """Reads the files that people write by hand, and opens those that only they may read."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -9,6 +10,7 @@ from tui_agent.base.errors import UsageError, reason
 from tui_agent.base.text import byte_size
 
 TEXT_LIMIT = 64_000_000
+INCLUSION_OR_CODE = re.compile(r"^ {0,3}(?:(```|~~~)(?s:.*?)^ {0,3}\1|@(?P<name>\S+)[ \t]*$)", re.MULTILINE)
 WHERE_TO_WRITE = (
     "Free some space, or set XDG_DATA_HOME, XDG_STATE_HOME and XDG_CACHE_HOME to a folder that you can write to."
 )
@@ -29,6 +31,16 @@ def read_text(path: Path, opener: Callable[[Path], BinaryIO] = lambda path: path
     if "\0" in text:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def with_inclusions(text: str, path: Path, text_of: Callable[[Path], str]) -> str:
+    """A line that is only `@file`, outside any code block, gives way to what `text_of` has for that file."""
+
+    def replacement(line: re.Match[str]) -> str:
+        is_file = line["name"] and os.path.isfile(named := path.parent / os.path.expanduser(line["name"]))
+        return text_of(named).strip() if is_file else line[0]
+
+    return INCLUSION_OR_CODE.sub(replacement, text)
 
 
 def entry_named(folder: Path, name: str) -> Path | None:

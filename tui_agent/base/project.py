@@ -6,6 +6,7 @@ from tui_agent.base.terminal import Size
 
 CONFINED_MODES = ("auto", "plan")
 AND_SO_ON = "[…and so on: "  # It follows the lines that a guided model is shown of a long file.
+NOT_SHOWN = "[Not shown. RUN cat to see it.]"  # In place of a file that may hold secrets.
 LONG = 1500  # Characters. Such a model can write a shorter file whole, and often gets an edit wrong.
 Heeded = frozenset[str] | None  # The deeper folders' instructions that a model has been sent. None to look for none.
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from tui_agent.agent.agent import Agent
 from tui_agent.base.debug import crash_report
 from tui_agent.base.errors import AgentError, CutOff, OutOfRounds, Stopped
-from tui_agent.base.events import CommandChanged, Event, FrontEnd, Inner
+from tui_agent.base.events import CommandChanged, Event, FrontEnd, innermost
 from tui_agent.base.settings import Settings
 from tui_agent.config.resolve import load_settings
 from tui_agent.headless.reports import as_progress
@@ -35,9 +35,7 @@ class Unattended(FrontEnd):
     def emit(self, event: Event) -> None:
         if line := as_progress(event):
             print(line, flush=True)
-        while isinstance(event, Inner):
-            event = event.event
-        if isinstance(event, CommandChanged):
+        if isinstance(event := innermost(event), CommandChanged):
             (self._live.add if event.run.is_live else self._live.discard)(event.run.number)
             (self.has_no_jobs.clear if self._live else self.has_no_jobs.set)()
 

@@ -17,7 +17,7 @@ from tui_agent.base.events import (
     Decision,
     Event,
     FrontEnd,
-    Inner,
+    innermost,
 )
 from tui_agent.base.messages import Reply
 from tui_agent.base.pacing import uninterrupted
@@ -76,10 +76,11 @@ class Headless(FrontEnd):
             case ContextUsed() if self._owes_context_line:
                 self._owes_context_line = False
                 print_progress(reports.context_line(event))
-            case (CommandWaiting() as waiting) | Inner(event=CommandWaiting() as waiting) if waiting.is_secret:
+        match innermost(event):
+            case CommandWaiting(is_secret=True) as waiting:
                 self._stop_relay()
                 self._relay = asyncio.create_task(self._relay_input(waiting))
-            case CommandChanged() | Inner(event=CommandChanged()):
+            case CommandChanged():
                 self._stop_relay()
 
     async def ask(self, request: Approval) -> Decision:

@@ -14,7 +14,6 @@ from tui_agent.base.messages import Interrupted, Json, Reply, Request
 from tui_agent.base.pacing import Pacer
 from tui_agent.base.text import duration
 from tui_agent.providers.failures import LOADING_PATIENCE, ContextOverflow, Declined, PromptCut, ServerError, failure
-from tui_agent.providers.guidance import steps
 from tui_agent.providers.learning.truncation import TruncationWatch
 from tui_agent.providers.learning.workarounds import Workarounds
 from tui_agent.providers.protocols.anthropic import Anthropic
@@ -139,11 +138,12 @@ class Model:
         self._emit(Requesting())
         log.debug("request to %s: %d bytes, ending %r", wire.identity, len(body), body[-2000:])
         try:
-            await self._read(body, draft, steps.Unfolding().deltas if sent.grammar else lambda delta: [delta])
+            await self._read(body, draft, self._workarounds.as_shown(sent))
         except asyncio.CancelledError:
             if text := draft.whole("text"):
                 partial = Reply(text, draft.whole("reasoning"), ending="interrupted")
-                raise Interrupted(replace(steps.as_reply(partial, []), calls=()) if sent.grammar else partial) from None
+                meant = self._workarounds.as_meant(partial, request, sent, wire) if sent.grammar else partial
+                raise Interrupted(replace(meant, calls=())) from None
             raise
         return self._workarounds.as_meant(self._finish(draft, sent), request, sent, wire)
 

@@ -1,20 +1,18 @@
 """The project's AGENTS.md files and skills, which are sent unasked in every mode. Every call here blocks."""
 
 import os
-import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from tui_agent.base.errors import AgentError
 from tui_agent.base.events import Notice
-from tui_agent.base.files import entry_named, instructions_in, read_text
+from tui_agent.base.files import entry_named, instructions_in, read_text, with_inclusions
 from tui_agent.base.project import Document
 from tui_agent.base.text import well_formed
 from tui_agent.workspace.files.disk import open_regular, real
 from tui_agent.workspace.files.listing import SKIPPED
 from tui_agent.workspace.policy import Policy
 
-INCLUSION_OR_CODE = re.compile(r"^ {0,3}(?:(```|~~~)(?s:.*?)^ {0,3}\1|@(?P<name>\S+)[ \t]*$)", re.MULTILINE)
 MOST_AT_ONCE = 10
 MOST_FOLDERS = 200  # That are looked into for one call.
 
@@ -68,20 +66,18 @@ class InstructionFiles:
         return Document(well_formed(str(path)), read_text(target, open_regular))
 
     def _expanded(self, path: Path, included: set[Path]) -> list[Document | Notice]:
-        """A line that is only `@file` gives way to that file's text, the first time that it is named."""
+        """Each file is included the first time that it is named."""
         included.add(real(path))
         if isinstance(document := self.document(path), Notice):
             return [document]
         notices: list[Notice] = []
 
-        def text_for(line: re.Match[str]) -> str:
-            if not line["name"] or not os.path.isfile(named := path.parent / os.path.expanduser(line["name"])):
-                return line[0]
+        def text_of(named: Path) -> str:
             try:
                 found = [] if real(named) in included else self._expanded(named, included)
             except AgentError as error:
                 found = [Notice(f"{path} names a file that is not sent. {error}")]
             notices.extend(one for one in found if isinstance(one, Notice))
-            return "".join(one.text.strip() for one in found if isinstance(one, Document))
+            return "".join(one.text for one in found if isinstance(one, Document))
 
-        return [Document(document.path, INCLUSION_OR_CODE.sub(text_for, document.text)), *notices]
+        return [Document(document.path, with_inclusions(document.text, path, text_of)), *notices]

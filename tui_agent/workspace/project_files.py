@@ -18,7 +18,6 @@ from tui_agent.workspace.files.diffs import unified
 from tui_agent.workspace.files.disk import fingerprint, open_regular, real, replace_file
 from tui_agent.workspace.files.reading import EDIT_LIMIT, examine, read_attachment, read_page
 from tui_agent.workspace.files.spelling import as_shown, decode
-from tui_agent.workspace.fragments import as_whole_file
 from tui_agent.workspace.git import Repository, names_in
 from tui_agent.workspace.policy import Policy, Zones
 
@@ -70,6 +69,8 @@ class ProjectFiles:
         if before is None and edit.old is not None:
             raise FileError(f"There is no file {edit.name}. {self._near(path) or 'To create it, use write.'}")
         if edit.guided_task is not None and edit.old is None and before:
+            from tui_agent.workspace.files.fragments import as_whole_file
+
             edit = replace(edit, new=as_whole_file(as_shown(decode(before)), edit.new, label, edit.guided_task))
         after, summary = _edited(before or b"", edit)
         result = Result(summary, diff=unified(label, before, after), seen={key: fingerprint(after)})

@@ -34,7 +34,7 @@ from tui_agent.base.project import (
 )
 from tui_agent.base.terminal import Size
 from tui_agent.base.text import well_formed
-from tui_agent.workspace import feedback, glimpses, mentions
+from tui_agent.workspace import mentions
 from tui_agent.workspace.files.disk import fingerprint
 from tui_agent.workspace.files.listing import GLANCE
 from tui_agent.workspace.git import Repository
@@ -50,6 +50,8 @@ from tui_agent.workspace.undo.tracker import Tracker
 if TYPE_CHECKING:
     from tui_agent.workspace.sandbox.confinement import Confinement
     from tui_agent.workspace.undo.archive import Archive
+
+NO_KEYBOARD = "It was stopped, because it waits for a keyboard and you have none. To change a file, write it."
 
 
 class Workspace:
@@ -141,7 +143,7 @@ class Workspace:
             result = await self._shell.follow(job, order, report)
             if order.is_guided and job.command.waiting and not job.command.wants_secret:
                 result = await job.visit(Visit(job.command.run.number, order.token_limit, stop=True))
-                result = replace(result, text=feedback.NO_KEYBOARD)
+                result = replace(result, text=NO_KEYBOARD, status="failed")
             if job.command.is_live:
                 self._job_modes[job.command.run.number] = mode
                 self._tracker.follow_job(order.command, job.command.finished)
@@ -151,10 +153,10 @@ class Workspace:
             text = await asyncio.to_thread(self._secret_lines.left_out_of, result.text, order.command)
             result = replace(result, text=well_formed(text))
         if order.is_guided:
+            from tui_agent.workspace.guidance.feedback import after_command
+
             changed = await self._tracker.just_changed()
-            result = await asyncio.to_thread(
-                feedback.after_command, result, order.command, changed, self._glance, self._policy
-            )
+            result = await asyncio.to_thread(after_command, result, order.command, changed, self._glance, self._policy)
         return await confinement.explained(result, guest) if confinement and guest else result
 
     async def wait_for_one_of(self, jobs: list[int], gives_up_on_servers: bool) -> None:
@@ -235,7 +237,9 @@ class Workspace:
             raise Interrupted(draft.result) from None
         if edit.guided_task is None:
             return draft.result
-        return await asyncio.to_thread(feedback.after_edit, draft, self._glance, self._policy)
+        from tui_agent.workspace.guidance.feedback import after_edit
+
+        return await asyncio.to_thread(after_edit, draft, self._glance, self._policy)
 
     async def rehearse(
         self, edits: list[Edit], seen: dict[str, str], heeded: Heeded
@@ -260,7 +264,9 @@ class Workspace:
         return self._instructions.document(Path(path))
 
     async def glimpses(self, message: str) -> tuple[Attachment, ...]:
-        return await asyncio.to_thread(lambda: glimpses.bearing_on(message, self._glance(), self._policy))
+        from tui_agent.workspace.guidance.glimpses import bearing_on
+
+        return await asyncio.to_thread(lambda: bearing_on(message, self._glance(), self._policy))
 
     async def picture(self) -> str:
         return await asyncio.to_thread(picture, self._policy)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from tui_agent.base.events import Emit, Notice
-from tui_agent.base.files import entry_named, instructions_in, read_text
+from tui_agent.base.files import entry_named, instructions_in, read_text, with_inclusions
 from tui_agent.base.project import Document, Project
 from tui_agent.base.settings import Settings
 from tui_agent.base.storage import FOLDERS
@@ -57,7 +57,7 @@ def _system_prompt(settings: Settings, project: Project) -> str:
 def _sections(documents: Sequence[Document | Notice], emit: Emit) -> Iterator[str]:
     """The user's own first, so that the project's have the last word."""
     users = instructions_in(FOLDERS.user_config_path)
-    for document in (*([Document(str(users), read_text(users))] if users else []), *documents):
+    for document in (*([Document(str(users), _expanded(users, set()))] if users else []), *documents):
         if isinstance(document, Notice):
             emit(document)
         elif text := document.text.strip():
@@ -65,6 +65,13 @@ def _sections(documents: Sequence[Document | Notice], emit: Emit) -> Iterator[st
             with contextlib.suppress(ValueError):
                 path = Path("~", path.relative_to(Path.home()))
             yield f"Instructions from {path}:\n{text}"
+
+
+def _expanded(path: Path, included: set[Path]) -> str:
+    if (whole := path.resolve()) in included:
+        return ""
+    included.add(whole)
+    return with_inclusions(read_text(path), path, lambda named: _expanded(named, included))
 
 
 def _skill_list(skills: Mapping[str, Skill]) -> str:

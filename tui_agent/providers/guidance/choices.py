@@ -6,6 +6,8 @@ A plan is kept short, or it makes up facts there.
 
 import json
 import re
+import shlex
+from collections.abc import Iterable
 
 from tui_agent.providers.guidance.progress import READ, Progress
 from tui_agent.providers.guidance.steps import EDIT, PYTHON, RUN, WRITE, Form, form_of_call
@@ -14,7 +16,8 @@ TERMINALS = r"""
 line ::= [^\n]{1,120} "\n"{1,2}
 answer ::= "ANSWER: " [^\x00]+
 path ::= [^ \n`"=:<]+
-block ::= "```" [a-z]* "\n" ("`"{0,2} [^`])+ "```" "\n"{0,2}
+block ::= "```" [a-z]* "\n" rest
+rest ::= ("`"{0,2} [^`])+ "```" "\n"{0,2}
 markdown ::= "WRITE " path ".md\n```" [^\x00]+
 """
 ONLY_AN_ANSWER = f"root ::= answer{TERMINALS}"
@@ -24,7 +27,7 @@ SMALL_TALK = re.compile(
     r"(\W*\b(hi|hello|hey|there|thanks|thank you|good (morning|evening|night)|bye|that.s all|for (now|today))\b)+\W*",
     re.IGNORECASE,
 )
-ABOUT_HERE = re.compile(r"\b(this (project|repo\w*|folder|directory|machine|package)|in here|am I)\b", re.IGNORECASE)
+ABOUT_HERE = re.compile(r"(?i)\b(this (project|repo\w*|folder|directory|machine|package|app|service)|in here|am I)\b")
 FEW_FILES = 3
 TRIES = 3  # Failures in a row, before it may give up.
 
@@ -34,12 +37,19 @@ def grammar(forms: list[Form], progress: Progress) -> str:
 
 
 def _first_reply(forms: list[Form], progress: Progress) -> str:
-    if RUN in forms and progress.test:  # A plan made before that is a guess, which it then sticks to.
-        return f'"Kind: work\\nPlan: Run the test.\\n" {_any_of([RUN])}'
-    forms = [RUN] if RUN in forms and progress.is_to_move_a_file else forms
-    work = f'"Kind: work\\n" "Plan: " line ({_any_of(forms) or "answer"})'
     if SMALL_TALK.fullmatch(progress.task[:READ]):
         return '"Kind: greeting\\n" answer'
+    if RUN in forms and progress.test:  # A plan made before that is a guess, which it then sticks to.
+        return f'"Kind: work\\nPlan: Run the test.\\n" {_any_of([RUN])}'
+    if RUN in forms and progress.unseen:
+        return f'"Kind: work\\nPlan: Look at the file.\\n" {_any_of([RUN])}'
+    if RUN in forms and progress.names_to_replace:
+        return f'"Kind: work\\n" "Plan: " line {_renaming(progress)}'
+    if RUN in forms and progress.folder:  # Or it would search the whole project, and remove what it found there.
+        start = f'"find " "./"? {_one_of([progress.folder[:-1]])} | [^f`] | "f" [^i`]'
+        return f'"Kind: work\\n" "Plan: " line "RUN\\n```bash\\n" ({start}) rest'
+    forms = [RUN] if RUN in forms and progress.is_to_move_a_file else forms
+    work = f'"Kind: work\\n" "Plan: " line ({_any_of(forms) or "answer"})'
     needs_a_step = progress.is_to_change if progress.files else ABOUT_HERE.search(progress.task[:READ])
     if needs_a_step or progress.files_named_in(progress.task):
         return work
@@ -54,7 +64,8 @@ def _next_reply(forms: list[Form], progress: Progress) -> str:
         return f'"Cause: " line ({_writing(progress.faulty, forms)})'
     if WRITE in forms and last.subject.startswith("#!"):  # It has run a script that it meant to save.
         return _any_of([WRITE])
-    if progress.has_acted and outcome.effects.was_in_vain:  # It has run out of work, and would make some up.
+    has_renamed = progress.names_to_replace and result.status == "ok" and not progress.stale
+    if progress.has_acted and (outcome.effects.was_in_vain or has_renamed):  # Out of work, it would make some up.
         return "answer"
     if form_of_call(last) == PYTHON and "Traceback" in result.text and not progress.is_stuck:
         forms = [PYTHON]  # Or it would run a file that it never wrote.
@@ -85,9 +96,21 @@ def _has_seen_the_fault(progress: Progress) -> bool:
     return bool(is_of_a_script and result.run and result.run.exit_code in (1, 2))
 
 
+def _renaming(progress: Progress) -> str:
+    """It picks the two names out of the message, as it cannot be trusted with the rest of a `sed`."""
+    old = progress.names_to_replace
+    new = dict.fromkeys(word for word in re.findall(r"\w+", progress.task[:READ], re.ASCII) if word not in old)
+    files = shlex.join(f"./{file.path}" if file.path[0] == "-" else file.path for file in progress.files)
+    parts = ["RUN\n```bash\nsed -i 's/\\b"], old, ["\\b/"], new, [f"/g' {files}\n```"]
+    return " ".join(map(_one_of, parts))
+
+
+def _one_of(texts: Iterable[str]) -> str:
+    return f"({' | '.join(json.dumps(text, ensure_ascii=False) for text in texts)})"
+
+
 def _writing(files: list[str], forms: list[Form]) -> str:
-    known = " | ".join(json.dumps(name, ensure_ascii=False) for name in files)
-    return " | ".join(_rule_for(form.shape, f"({known})") for form in (WRITE, EDIT) if form in forms)
+    return " | ".join(_rule_for(form.shape, _one_of(files)) for form in (WRITE, EDIT) if form in forms)
 
 
 def _any_of(forms: list[Form]) -> str:

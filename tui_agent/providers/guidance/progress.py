@@ -7,14 +7,17 @@ from os.path import basename
 from typing import NamedTuple
 
 from tui_agent.base.messages import Attachment, Call, Effects, Message, Reply, Result, User
+from tui_agent.base.project import NOT_SHOWN
 
 SENTENCE_START = r"(?:^|[.!;:] |\b(?:please|can you|could you),? )"
 CHANGING = "fix|repair|correct|mend|change|set|update|edit|modify|replace|rename|extend|add(?! up)|create|define"
 ORDERS_A_CHANGE = re.compile(rf"{SENTENCE_START}(?:{CHANGING})\b", re.IGNORECASE | re.MULTILINE)
 WRITES_TO_GIT = re.compile(r"\bgit (?!status|diff|log|show|grep|ls-files)")
-TELLS_OF_A_FAULT = re.compile(r"\bfail|error|crash|broken|(not|n't) (start|run|work|pass)", re.IGNORECASE)
+TELLS_OF_A_FAULT = re.compile(r"\bfail|error|crash|broken|(not|n't) (start|run|work|pass)|\bpassing\b", re.IGNORECASE)
 IS_A_TEST = re.compile("test|check|spec")
 MOVES_A_FILE = re.compile(rf"{SENTENCE_START}(rename|move|copy|delete|remove) (the file )?\S+\.\w+\b(?!\()", re.I)
+RENAMES = re.compile(r"\brename|\b(change|replace|give)\b.*\bname\b|\bbe (called|named)\b", re.IGNORECASE)
+CODE_NAME = re.compile(r"(?<= )(?:\w+_\w+|\w*[A-Z]\w+|(?:(?<=function )|(?<=method )|(?<=variable ))\w+)", re.ASCII)
 QUOTED = re.compile(r"""(?<!\w)['"]([^'"\n]{3,80})['"](?!\w)""")
 FOUND_NOTHING = re.compile(r"no output\.$|\n0(\.0)?$")
 RUN_BY = {".py": "python3", ".sh": "bash", ".js": "node"}
@@ -36,10 +39,10 @@ class Progress:
 
     def __init__(self, message: User) -> None:
         self.task, self.files = message.text, message.attachments
-        named = self.files_named_in(self.task) if TELLS_OF_A_FAULT.search(self.task[:READ]) else []
-        scripts = [file.path for file in named if file.path[-3:] in RUN_BY]
+        has_a_fault = self.files_named_in(self.task) and TELLS_OF_A_FAULT.search(self.task[:READ])
+        scripts = [file.path for file in self.files if has_a_fault and file.path[-3:] in RUN_BY]
         self.test = next((name for name in scripts if IS_A_TEST.search(basename(name))), "")  # It is said to fail.
-        self.faulty = [name for name in scripts if name != self.test]  # The other scripts named along with a fault.
+        self.faulty = [name for name in scripts if name != self.test]  # The other scripts that go with a fault.
         self.outcomes: list[Outcome] = []
         self.objection = ""  # To answering now.
         self.stale: list[str] = []  # The files that still use an old name.
@@ -66,6 +69,24 @@ class Progress:
         return any(map(ORDERS_A_CHANGE.search, (self.task[:READ], self._plan)))
 
     @property
+    def folder(self) -> str:
+        """The one whose files are to be moved or removed."""
+        return next((file.path for file in self.files if file.path.endswith("/")), "")
+
+    @property
+    def unseen(self) -> str:
+        """A file that the message is about, and that it has to read for itself."""
+        return next((file.path for file in self.files if file.text == NOT_SHOWN), "")
+
+    @property
+    def names_to_replace(self) -> list[str]:
+        """Those in the message that look like code and are in several files, if it asks to rename something."""
+        if not RENAMES.search(task := self.task[:READ]) or self.files_named_in(task):
+            return []
+        held = [set(re.findall(r"\w+", file.text)) for file in self.files]
+        return [name for name in dict.fromkeys(CODE_NAME.findall(task)) if sum(name in one for one in held) > 1]
+
+    @property
     def is_to_move_a_file(self) -> bool:
         return bool((order := MOVES_A_FILE.search(self.task[:READ])) and self.files_named_in(order[0]))
 
@@ -87,7 +108,7 @@ class Progress:
         return len(list(takewhile(lambda one: one.result.status == "failed", reversed(self.outcomes))))
 
     def files_named_in(self, text: str) -> list[Attachment]:
-        return [file for file in self.files if basename(file.path) in text]
+        return [file for file in self.files if not file.path.endswith("/") and basename(file.path) in text]
 
     def _left_undone(self) -> Iterator[str]:
         last, task = self.outcomes[-1], self.task[:READ]

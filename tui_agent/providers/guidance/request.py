@@ -25,6 +25,7 @@ IF_DONE = "The task: {task}\nIf all of that is done, ANSWER now. If not, take th
 NOT_DONE = "The task: {task}\nIt is not done yet. {objection} Take the next step."
 FOR_A_SHORT_FILE = "To change what a file says, WRITE all of it again."
 FOR_A_LONG_FILE = "To count or add up, use PYTHON, and print the result."
+FOR_A_FOLDER = "Pick only the files that are meant, in {folder}. find has -name and -empty."
 FOLDER_LINE = re.compile(r"^Folder: .*\n", re.MULTILINE)  # It would write every path out in full, and wrongly.
 
 
@@ -54,13 +55,21 @@ def _reminder(message: Message, progress: Progress, forms: list[Form]) -> str:
         return reminder.format(task=one_line(progress.task, 200), objection=progress.objection)
     if isinstance(message, Result):
         return f"The task: {one_line(progress.task, 200)}"
-    if not (isinstance(message, User) and message.is_typed and (files := progress.files_named_in(progress.task))):
-        return ""
-    if any(AND_SO_ON in file.text for file in files):
-        return FOR_A_LONG_FILE * (PYTHON in forms and not progress.is_to_change)
+    return _advice(progress, forms) if isinstance(message, User) and message.is_typed else ""
+
+
+def _advice(progress: Progress, forms: list[Form]) -> str:
+    """On how to begin. It copies whatever is here, so each piece is given only where it fits."""
+    named = progress.files_named_in(progress.task)
     if progress.test:
         return f"First RUN {progress.test}, to see how it fails."
-    return FOR_A_SHORT_FILE * (WRITE in forms and not progress.is_to_move_a_file)
+    if progress.folder:
+        return FOR_A_FOLDER.format(folder=progress.folder)
+    if not named or progress.unseen or progress.is_to_move_a_file:
+        return ""
+    if any(AND_SO_ON in file.text for file in named):
+        return FOR_A_LONG_FILE if PYTHON in forms and not progress.is_to_change else ""
+    return FOR_A_SHORT_FILE if WRITE in forms else ""
 
 
 def _as_taught(shape: str) -> str:

@@ -1,15 +1,13 @@
 """Answers a refusal by doing without what was refused, and keeps the lesson only if that works."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from tui_agent.base.events import Emit, Notice
+from tui_agent.base.events import Delta, Emit, Notice
 from tui_agent.base.messages import Message, Reply, Request, Result, User
 from tui_agent.providers.failures import ServerError, output_limit_in
 from tui_agent.providers.features import LACKS, Feature, named_by
-from tui_agent.providers.guidance.request import as_steps
-from tui_agent.providers.guidance.steps import as_reply
 from tui_agent.providers.learning import lessons
 from tui_agent.providers.protocols import written_calls
 from tui_agent.providers.protocols.wire import Wire
@@ -74,14 +72,26 @@ class Workarounds:
         if self._stand_ins:
             request = replace(request, messages=[self._stand_ins.get(message, message) for message in request.messages])
         if self._server.is_guided and request.tools:
+            from tui_agent.providers.guidance.request import as_steps
+
             return as_steps(request)
         if "tools" in wire.lacks and request.tools:
             self.tell(["tools"])
         return written_calls.as_text(request, "tools" not in wire.lacks) if wire.lacks & NO_CALLS else request
 
+    def as_shown(self, sent: Request) -> Callable[[Delta], Iterable[Delta]]:
+        """For the pieces of its reply."""
+        if sent.grammar:
+            from tui_agent.providers.guidance.steps import Unfolding
+
+            return Unfolding().deltas
+        return lambda delta: [delta]
+
     def as_meant(self, reply: Reply, request: Request, sent: Request, wire: Wire) -> Reply:
         """With the calls that its text holds."""
         if sent.grammar:
+            from tui_agent.providers.guidance.steps import as_reply
+
             return as_reply(reply, request.tools)
         if wire.lacks & NO_CALLS:
             return written_calls.with_written_calls(reply, request.tools, "tools" not in wire.lacks)

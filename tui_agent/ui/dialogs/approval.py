@@ -17,6 +17,7 @@ from tui_agent.ui.content.diff import Diff
 from tui_agent.ui.content.entries import Entry, Plain, Script
 from tui_agent.ui.dialogs.dialog import Dialog
 from tui_agent.ui.dialogs.subject import Checklist, Subject
+from tui_agent.ui.key_hints import in_rows
 from tui_agent.ui.paging.pager import Pager
 from tui_agent.ui.text_box import TextBox
 
@@ -28,6 +29,7 @@ ANSWERS = {
     "change": {"y": "Apply", "n": "Decline", "t": "Tell why not"},
     "plain": {"y": "Yes", "n": "No"},
 }
+FRAME = 4  # Columns of border and padding.
 OTHER_SCOPE: dict[Scope, Scope] = {"session": "project", "project": "session"}
 
 
@@ -165,8 +167,7 @@ class ApprovalDialog(Dialog[Decision]):
                 "esc": "Back",
             },
         }[self.follow_up]
-        parts = (Content.assemble((key, "bold $warning"), f" {action}") for key, action in keys.items())
-        self._keys.update(Content("  ").join(parts))
+        self._keys.update(in_rows(keys, self.app.size.width - FRAME, "$warning"))
 
 
 def _entry_for(request: Approval) -> Entry:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from textual import events
 from textual.app import App
 
-from tui_agent.base.events import CommandPrinted, CommandWaiting, Event, Inner
+from tui_agent.base.events import CommandPrinted, CommandWaiting, Event, innermost
 from tui_agent.base.messages import Run
 from tui_agent.base.terminal import USUAL_SIZE, Size
 from tui_agent.base.text import without_escapes
@@ -92,11 +92,9 @@ class Typist:
         return True
 
     def follow(self, event: Event) -> None:
-        match event:
-            case Inner(_, inner):
-                self.follow(inner)
-            case CommandWaiting(self.number):
-                self._is_secret = event.is_secret
+        match innermost(event):
+            case CommandWaiting(self.number, is_secret=is_secret):
+                self._is_secret = is_secret
             case CommandPrinted(self.number) if self._handover:
                 self._handover.catch_up()
         if self.is_on:

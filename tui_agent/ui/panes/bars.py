@@ -10,6 +10,7 @@ from textual.widget import Widget
 
 from tui_agent.base.events import BusyChanged, CommandChanged, Delta, Event, Inner, Progress, Requesting, Retrying
 from tui_agent.base.text import byte_size, count, duration, one_line
+from tui_agent.ui.key_hints import GAP, hint
 from tui_agent.ui.standing import Standing
 
 FIRST_KEYS, LAST_KEYS = ("escape", "f2", "f3", "f4"), ("m", "ctrl+t", "ctrl+o", "ctrl+g", "ctrl+q", "ctrl+p", "f1")
@@ -132,11 +133,9 @@ class KeyBar(Widget):
     def render(self) -> Content:
         active = [one.binding for one in self.screen.active_bindings.values() if one.binding.show and one.enabled]
         keys = [
-            Content.assemble(
-                (self.app.get_key_display(one), "bold $primary"), (f" {one.description}", "$foreground-muted")
-            )
+            hint(self.app.get_key_display(one), one.description)
             for one in sorted(active, key=lambda one: KEY_ORDER.get(one.key, 0))
         ]
         while len(keys) > 1 and sum(key.cell_length + 2 for key in keys) > self.size.width + 2:
             del keys[-2]  # The last is the way to help.
-        return Content("  ").join(keys)
+        return Content(GAP).join(keys)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from textual.binding import Binding
 from textual.worker import Worker
 
-from tui_agent.base.events import CommandChanged, CommandPrinted, CommandWaiting, Event, Inner, ScreenChanged
+from tui_agent.base.events import CommandChanged, CommandPrinted, CommandWaiting, Event, ScreenChanged, innermost
 from tui_agent.base.messages import Result, Run, User
 from tui_agent.base.pacing import Pacer
 from tui_agent.base.terminal import USUAL_SIZE, Picture, Size
@@ -73,9 +73,7 @@ class OutputPane(Pane[int]):
         self.show(max(self._runs, default=0))
 
     def follow(self, event: Event) -> None:
-        match event:
-            case Inner(_, inner):
-                self.follow(inner)
+        match event := innermost(event):
             case CommandChanged(run) | ScreenChanged(run):
                 self._update(run)
             case User(run=Run() as run) | Result(run=Run() as run):  # It says what was sent, and may be out of date.

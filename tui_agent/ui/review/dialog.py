@@ -15,6 +15,7 @@ from tui_agent.base.changes import FileDiff
 from tui_agent.base.errors import AgentError
 from tui_agent.base.text import count, one_line, visible
 from tui_agent.ui.dialogs.dialog import Dialog
+from tui_agent.ui.key_hints import GAP, hint
 from tui_agent.ui.review.document import Comments, Reviewed, Spot
 from tui_agent.ui.review.pane import ReviewPane
 from tui_agent.ui.text_box import TextBox
@@ -158,7 +159,4 @@ class Review(Dialog[None]):
         keys = COMMENTING if self._commented else dict(KEYS)
         if self._reverted_at and not self._commented:
             keys = {key: "Bring back" if key == "u" else KEYS[key] for key in (*list(KEYS)[:4], "u", "c", "esc")}
-        parts = (
-            Content.assemble((key, "bold $primary"), (f" {what}", "$foreground-muted")) for key, what in keys.items()
-        )
-        self._keys.update(Content("  ").join(parts))
+        self._keys.update(Content(GAP).join(hint(key, action) for key, action in keys.items()))

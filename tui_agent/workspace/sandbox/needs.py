@@ -36,23 +36,31 @@ MOST_HINTS = 2
 
 def foreseen(command: str, policy: Policy) -> Iterator[str]:
     """`write:.git` for each of the project's repositories that it plainly writes to. It may raise `Refusal`."""
-    folder = policy.project
-    for simple in SIMPLE_COMMAND.findall(HERE_DOCUMENT.sub(r"\1", command[: mentions.LONGEST])):
-        words, place = mentions.words_of(simple), folder
-        while words and BEFORE_THE_PROGRAM.fullmatch(words[0]):
-            del words[0]
-        program, *words = mentions.words_of(words[0]) or [""] if len(words) == 1 else words or [""]  # As after -c.
-        if program == "cd" and words:
-            folder = folder / os.path.expanduser(words[-1])
-        while program == "git" and words and (option := words[0]).startswith("-"):
-            place = place / os.path.expanduser("".join(words[1:2])) if option == "-C" else place
-            del words[: 2 if option in ("-C", "-c") else 1]
-        line = " ".join(words) if program == "git" and "--dry-run" not in words and words[:2] != ["add", "-n"] else ""
+    for place, words in _calls_of_git(command, policy.project):
+        line = " ".join(words) if "--dry-run" not in words and words[:2] != ["add", "-n"] else ""
         beyond = BEYOND_HISTORY.match(line)
         if (beyond or GIT_WRITES.match(line)) and "$" not in str(place) and (rule := _history_rule(place, policy)):
             if beyond:
                 raise Refusal(f"Not run: git {beyond[0]} changes more of .git than history, so it needs `unsandboxed`.")
             yield rule
+
+
+def _calls_of_git(command: str, folder: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Where each runs, and its words from the subcommand on."""
+    for simple in SIMPLE_COMMAND.findall(HERE_DOCUMENT.sub(r"\1", command[: mentions.LONGEST])):
+        words, place = mentions.words_of(simple), folder
+        while words and BEFORE_THE_PROGRAM.fullmatch(words[0]):
+            del words[0]
+        if len(words) == 1:  # It may be a whole command in quotes, as after `sh -c`.
+            words = mentions.words_of(words[0])
+        program, *words = words or [""]
+        if program == "cd" and words:
+            folder = folder / os.path.expanduser(words[-1])
+        while program == "git" and words and (option := words[0]).startswith("-"):
+            place = place / os.path.expanduser("".join(words[1:2])) if option == "-C" else place
+            del words[: 2 if option in ("-C", "-c") else 1]
+        if program == "git":
+            yield place, words
 
 
 def ports_named(command: str, environment: Mapping[str, str], policy: Policy) -> frozenset[int]:

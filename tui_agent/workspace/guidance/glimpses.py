@@ -5,10 +5,10 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from tui_agent.base.messages import Attachment
-from tui_agent.base.project import AND_SO_ON
+from tui_agent.base.project import AND_SO_ON, NOT_SHOWN
 from tui_agent.base.text import count, well_formed
 from tui_agent.base.tokens import estimate
 from tui_agent.workspace.files.disk import SMALL, read_small, real
@@ -17,20 +17,53 @@ from tui_agent.workspace.policy import Policy
 
 WORD = re.compile(r"\w[\w./-]*\w")
 COMMON = {"does", "file", "from", "have", "here", "into", "that", "then", "there", "this", "what", "which", "with"}
-MOST_FILES = 4
+INSIDE = re.compile(rf"\b(?:in|inside|under|from|of) (?:the )?(?:\./)?({WORD.pattern})")
+HANDLES_FILES = re.compile(r"\b(delete|remove|rid of|move|copy|clean|clear|tidy|extension)\b", re.IGNORECASE)
+MOST_FILES, MOST_LISTED = 4, 12
 WHOLE, ROOM = 300, 500  # Tokens of a file that is shown whole, and of all that are shown.
 FIRST_LINES, SEARCHED, MOST_KINDS = 3, 2000, 3
 PATIENCE = 0.3
 
 
 def bearing_on(message: str, names: list[str], policy: Policy) -> tuple[Attachment, ...]:
-    """The files that it names, or else those that hold its rarest words."""
+    """The files or the folder that it names, or else the files that hold its rarest words."""
     words = set(WORD.findall(message[:4000]))
     if named := [name for name in names if name in words or name.rpartition("/")[2] in words]:
-        return glimpses(named, policy)
-    holders = holders_of({word for word in words if len(word) > 3 and word.lower() not in COMMON}, names, policy)
-    votes = Counter(name for found in holders.values() if len(found) <= MOST_FILES for name in found)
-    return glimpses([name for name, _ in votes.most_common()], policy)
+        return _with_secrets_named(named + _used_by_tests(named, names, policy), policy)
+    if HANDLES_FILES.search(message[:4000]) and (folder := _folder_named(message[:4000], names)):
+        return (_listing(folder, names),)
+    words = {word for word in words if len(word) > 3 and word.lower() not in COMMON}
+    stems = {form for word in words for form in (word.lower(), word.lower().removesuffix("s"))}
+    votes = Counter(name for name in names if PurePath(name).stem.lower() in stems)
+    found = holders_of(words | stems, names, policy).values()
+    votes.update(name for holders in found if len(holders) <= MOST_FILES for name in holders)
+    if not votes and len(names) <= MOST_FILES and "?" in message:
+        return glimpses(names, policy)
+    return _with_secrets_named([name for name, _ in votes.most_common()], policy)
+
+
+def _used_by_tests(named: list[str], names: list[str], policy: Policy) -> list[str]:
+    """A test that is named alone fails because of some other file."""
+    if len(named) > 1 or "test" not in named[0]:
+        return []
+    imported = set(re.findall(r"(?:import|from) +(?:\w+\.)*(\w+)", open_text(policy.project / named[0], policy)))
+    return [name for name in names if name.endswith(".py") and PurePath(name).stem in imported and name not in named]
+
+
+def _with_secrets_named(names: list[str], policy: Policy) -> tuple[Attachment, ...]:
+    secret = [name for name in names[:MOST_FILES] if policy.is_secret(real(path := policy.project / name), path)]
+    return (*glimpses(names, policy), *(Attachment(well_formed(name), NOT_SHOWN) for name in secret))
+
+
+def _folder_named(message: str, names: list[str]) -> str | None:
+    folders = {name[: end.start()] for name in names for end in re.finditer("/", name)}
+    return next((word for word in INSIDE.findall(message) if word in folders), None)
+
+
+def _listing(folder: str, names: list[str]) -> Attachment:
+    inside = sorted(name for name in names if name.startswith(f"{folder}/"))
+    rest = [f"{AND_SO_ON}{count(len(inside), 'file')} in all.]"] if len(inside) > MOST_LISTED else []
+    return Attachment(well_formed(f"{folder}/"), well_formed("\n".join([*inside[:MOST_LISTED], *rest])))
 
 
 def glimpses(names: Sequence[str], policy: Policy) -> tuple[Attachment, ...]:

@@ -15,7 +15,7 @@ from tui_agent.base.messages import Effects, Result
 from tui_agent.base.text import one_line, well_formed
 from tui_agent.workspace.files.disk import SMALL, fingerprint, read_small, real
 from tui_agent.workspace.files.spelling import decode
-from tui_agent.workspace.glimpses import glimpses, holders_of, open_text
+from tui_agent.workspace.guidance.glimpses import glimpses, holders_of, open_text
 from tui_agent.workspace.policy import Policy
 from tui_agent.workspace.project_files import FileDraft
 
@@ -29,7 +29,6 @@ HEAD, TAIL = 5, 10  # Lines of a failure.
 MOST = 20  # Files.
 UNCHANGED = "No file was changed."
 NOT_INSTALLED = "That program is not installed. Do without it. Python is python3."
-NO_KEYBOARD = "It was stopped, because it waits for a keyboard and you have none. To change a file, write it."
 
 
 class Stale(NamedTuple):
