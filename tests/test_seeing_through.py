@@ -31,7 +31,7 @@ async def test_one_that_the_user_stops_does_not(make_agent, server):
     (agent := await make_agent()).submit("go")
     await until(lambda: len(server.requests) == 2 and not agent.is_busy)
     await agent.stop_command(1)
-    await until(lambda: agent._alarm.done())
+    await until(lambda: agent._alarm._waiting.done())
 
     assert (len(server.requests), agent.is_busy) == (2, False)
 

@@ -307,11 +307,14 @@ def test_a_part_of_a_file_is_fitted_in_or_refused_and_most_of_the_file_is_never_
         ("How long are backups kept?", ["backup.env"], "Look at the file"),
         ("Rename total_sum everywhere", ["a.py", "test_a.py"], '("total_sum")'),
         ("What is a monad?", [], '"knowledge"'),
+        ("Should I rename total_sum?", ["a.py", "test_a.py"], '"knowledge"'),
+        ("How do I delete the files in uploads?", ["uploads/"], '"knowledge"'),
+        ("Which port has the server?", [], '"knowledge"'),
     ],
 )
 async def test_the_first_step_fits_the_kind_of_message(small, server, project, message, shown, offered):
     files = {"a.py": "total_sum = 1", "test_a.py": "from a import total_sum", "backup.env": "KEEP=hunter2"}
-    for name, text in (files | {"uploads/x": "", "uploads/y": "y"}).items():
+    for name, text in (files | {"uploads/x": "", "uploads/y": "y", "server.key": "hunter2"}).items():
         write(project / name, text)
     await (agent := await small()).send(message)
 

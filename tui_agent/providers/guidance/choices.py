@@ -9,8 +9,9 @@ import re
 import shlex
 from collections.abc import Iterable
 
-from tui_agent.providers.guidance.progress import READ, Progress
+from tui_agent.providers.guidance.progress import Progress
 from tui_agent.providers.guidance.steps import EDIT, PYTHON, RUN, WRITE, Form, form_of_call
+from tui_agent.providers.guidance.task import Task
 
 TERMINALS = r"""
 line ::= [^\n]{1,120} "\n"{1,2}
@@ -22,55 +23,53 @@ markdown ::= "WRITE " path ".md\n```" [^\x00]+
 """
 ONLY_AN_ANSWER = f"root ::= answer{TERMINALS}"
 EDITS_IN_PLACE = re.compile(r"^(vim?|nano|emacs) |\b(sed|perl) -\w*i|\b(echo|printf)\b.*>")
-# Its own sorting of a message is unsure, so the plainest cases are sorted for it.
-SMALL_TALK = re.compile(
-    r"(\W*\b(hi|hello|hey|there|thanks|thank you|good (morning|evening|night)|bye|that.s all|for (now|today))\b)+\W*",
-    re.IGNORECASE,
-)
-ABOUT_HERE = re.compile(r"(?i)\b(this (project|repo\w*|folder|directory|machine|package|app|service)|in here|am I)\b")
 FEW_FILES = 3
 TRIES = 3  # Failures in a row, before it may give up.
 
 
 def grammar(forms: list[Form], progress: Progress) -> str:
-    return f"root ::= {(_next_reply if progress.outcomes else _first_reply)(forms, progress)}{TERMINALS}"
+    root = _next_reply(forms, progress) if progress.outcomes else _first_reply(forms, progress.task)
+    return f"root ::= {root}{TERMINALS}"
 
 
-def _first_reply(forms: list[Form], progress: Progress) -> str:
-    if SMALL_TALK.fullmatch(progress.task[:READ]):
+def _first_reply(forms: list[Form], task: Task) -> str:
+    if task.is_small_talk:
         return '"Kind: greeting\\n" answer'
-    if RUN in forms and progress.test:  # A plan made before that is a guess, which it then sticks to.
-        return f'"Kind: work\\nPlan: Run the test.\\n" {_any_of([RUN])}'
-    if RUN in forms and progress.unseen:
-        return f'"Kind: work\\nPlan: Look at the file.\\n" {_any_of([RUN])}'
-    if RUN in forms and progress.names_to_replace:
-        return f'"Kind: work\\n" "Plan: " line {_renaming(progress)}'
-    if RUN in forms and progress.folder:  # Or it would search the whole project, and remove what it found there.
-        start = f'"find " "./"? {_one_of([progress.folder[:-1]])} | [^f`] | "f" [^i`]'
-        return f'"Kind: work\\n" "Plan: " line "RUN\\n```bash\\n" ({start}) rest'
-    forms = [RUN] if RUN in forms and progress.is_to_move_a_file else forms
+    if RUN in forms and (opening := _opening_command(task)):
+        return f'"Kind: work\\n" {opening}'
     work = f'"Kind: work\\n" "Plan: " line ({_any_of(forms) or "answer"})'
-    needs_a_step = progress.is_to_change if progress.files else ABOUT_HERE.search(progress.task[:READ])
-    if needs_a_step or progress.files_named_in(progress.task):
-        return work
-    return f'{work} | "Kind: " ("greeting" | "knowledge") "\\n" answer'
+    return work if task.needs_a_step else f'{work} | "Kind: " ("greeting" | "knowledge") "\\n" answer'
+
+
+def _opening_command(task: Task) -> str:
+    """With its plan, for the kinds of task that it would begin badly."""
+    if task.test:  # A plan made before that is a guess, which it then sticks to.
+        return f'"Plan: Run the test.\\n" {_any_of([RUN])}'
+    if task.unseen:
+        return f'"Plan: Look at the file.\\n" {_any_of([RUN])}'
+    if task.names_to_replace:
+        return f'"Plan: " line {_renaming(task)}'
+    if task.folder:  # Or it would search the whole project, and remove what it found there.
+        start = f'"find " "./"? {_one_of([task.folder[:-1]])} | [^f`] | "f" [^i`]'
+        return f'"Plan: " line "RUN\\n```bash\\n" ({start}) rest'
+    return f'"Plan: " line ({_any_of([RUN])})' if task.moves_a_file else ""
 
 
 def _next_reply(forms: list[Form], progress: Progress) -> str:
     last, result = outcome = progress.outcomes[-1]
     if WRITE in forms and (files := _to_be_written(progress)):
         return _writing(files, forms)
-    if WRITE in forms and progress.faulty and 0 < progress.failures < TRIES and _has_seen_the_fault(progress):
-        return f'"Cause: " line ({_writing(progress.faulty, forms)})'
+    if WRITE in forms and 0 < progress.failures < TRIES and _has_seen_the_fault(progress):
+        return f'"Cause: " line ({_writing(progress.task.faulty, forms)})'
     if WRITE in forms and last.subject.startswith("#!"):  # It has run a script that it meant to save.
         return _any_of([WRITE])
-    has_renamed = progress.names_to_replace and result.status == "ok" and not progress.stale
+    has_renamed = progress.task.names_to_replace and result.status == "ok" and not progress.stale
     if progress.has_acted and (outcome.effects.was_in_vain or has_renamed):  # Out of work, it would make some up.
         return "answer"
     if form_of_call(last) == PYTHON and "Traceback" in result.text and not progress.is_stuck:
         forms = [PYTHON]  # Or it would run a file that it never wrote.
     if progress.is_stuck:  # With no file to mend, it would make one up.
-        spent = {form_of_call(last), None if progress.files else WRITE}
+        spent = {form_of_call(last), None if progress.task.files else WRITE}
         forms = [form for form in forms if form not in spent and (form.tool != last.name or form.tool == RUN.tool)]
     if not (steps := _any_of(forms)):
         return "answer"
@@ -85,22 +84,23 @@ def _to_be_written(progress: Progress) -> list[str]:
         return progress.stale[:1]
     last, tries = progress.outcomes[-1], [one for one in progress.outcomes if EDITS_IN_PLACE.search(one.call.subject)]
     if last in tries and all(one.result.status == "failed" for one in tries):
-        return [file.path for file in progress.files_named_in(last.call.subject)]
+        return [file.path for file in progress.task.files_named_in(last.call.subject)]
     return []
 
 
 def _has_seen_the_fault(progress: Progress) -> bool:
     """It would run the script again, or install something."""
     call, result = progress.outcomes[-1]
-    is_of_a_script = any(name in call.subject for name in (*progress.faulty, progress.test) if name)
-    return bool(is_of_a_script and result.run and result.run.exit_code in (1, 2))
+    task = progress.task
+    is_of_a_script = any(name in call.subject for name in (*task.faulty, task.test) if name)
+    return bool(task.faulty and is_of_a_script and result.run and result.run.exit_code in (1, 2))
 
 
-def _renaming(progress: Progress) -> str:
+def _renaming(task: Task) -> str:
     """It picks the two names out of the message, as it cannot be trusted with the rest of a `sed`."""
-    old = progress.names_to_replace
-    new = dict.fromkeys(word for word in re.findall(r"\w+", progress.task[:READ], re.ASCII) if word not in old)
-    files = shlex.join(f"./{file.path}" if file.path[0] == "-" else file.path for file in progress.files)
+    old = task.names_to_replace
+    new = dict.fromkeys(word for word in re.findall(r"\w+", task.text, re.ASCII) if word not in old)
+    files = shlex.join(f"./{file.path}" if file.path[0] == "-" else file.path for file in task.files)
     parts = ["RUN\n```bash\nsed -i 's/\\b"], old, ["\\b/"], new, [f"/g' {files}\n```"]
     return " ".join(map(_one_of, parts))
 

@@ -8,6 +8,7 @@ from tui_agent.base.text import one_line
 from tui_agent.providers.guidance import choices
 from tui_agent.providers.guidance.progress import Progress
 from tui_agent.providers.guidance.steps import EDIT, PYTHON, WRITE, Form, as_written, forms_for
+from tui_agent.providers.guidance.task import Task
 from tui_agent.providers.protocols.plain_turns import as_plain_turns
 
 GUIDE = """Begin your first reply to a message with its kind:
@@ -35,10 +36,10 @@ def as_steps(request: Request) -> Request:
     system = f"{FOLDER_LINE.sub('', request.system)}\n\n{GUIDE.format(forms=uses)}".strip()
 
     messages: list[Message] = []
-    progress = Progress(User(""))
+    progress = Progress(Task(User("")))
     for message in request.messages:
         if isinstance(message, User) and message.is_typed:
-            progress = Progress(message)
+            progress = Progress(Task(message))
         progress.follow(message)
         messages += [message, User(reminder)] if (reminder := _reminder(message, progress, forms)) else [message]
 
@@ -52,24 +53,23 @@ def _reminder(message: Message, progress: Progress, forms: list[Form]) -> str:
     """It heeds what it read last, and does not know when to stop."""
     if isinstance(message, Result) and message.status == "ok":
         reminder = NOT_DONE if progress.objection else IF_DONE
-        return reminder.format(task=one_line(progress.task, 200), objection=progress.objection)
+        return reminder.format(task=one_line(progress.task.text, 200), objection=progress.objection)
     if isinstance(message, Result):
-        return f"The task: {one_line(progress.task, 200)}"
-    return _advice(progress, forms) if isinstance(message, User) and message.is_typed else ""
+        return f"The task: {one_line(progress.task.text, 200)}"
+    return _advice(progress.task, forms) if isinstance(message, User) and message.is_typed else ""
 
 
-def _advice(progress: Progress, forms: list[Form]) -> str:
+def _advice(task: Task, forms: list[Form]) -> str:
     """On how to begin. It copies whatever is here, so each piece is given only where it fits."""
-    named = progress.files_named_in(progress.task)
-    if progress.test:
-        return f"First RUN {progress.test}, to see how it fails."
-    if progress.folder:
-        return FOR_A_FOLDER.format(folder=progress.folder)
-    if not named or progress.unseen or progress.is_to_move_a_file:
+    if task.test:
+        return f"First RUN {task.test}, to see how it fails."
+    if task.folder:
+        return FOR_A_FOLDER.format(folder=task.folder)
+    if not task.named or task.unseen or task.moves_a_file:
         return ""
-    if any(AND_SO_ON in file.text for file in named):
-        return FOR_A_LONG_FILE if PYTHON in forms and not progress.is_to_change else ""
-    return FOR_A_SHORT_FILE if WRITE in forms else ""
+    if any(AND_SO_ON in file.text for file in task.named):
+        return FOR_A_LONG_FILE if PYTHON in forms and not task.orders_a_change else ""
+    return FOR_A_SHORT_FILE if WRITE in forms and not task.only_asks else ""
 
 
 def _as_taught(shape: str) -> str:

@@ -39,7 +39,8 @@ def bearing_on(message: str, names: list[str], policy: Policy) -> tuple[Attachme
     votes.update(name for holders in found if len(holders) <= MOST_FILES for name in holders)
     if not votes and len(names) <= MOST_FILES and "?" in message:
         return glimpses(names, policy)
-    return _with_secrets_named([name for name, _ in votes.most_common()], policy)
+    likeliest = [name for name, _ in votes.most_common() if name.endswith(".env") or not _is_secret(name, policy)]
+    return _with_secrets_named(likeliest, policy)
 
 
 def _used_by_tests(named: list[str], names: list[str], policy: Policy) -> list[str]:
@@ -51,8 +52,12 @@ def _used_by_tests(named: list[str], names: list[str], policy: Policy) -> list[s
 
 
 def _with_secrets_named(names: list[str], policy: Policy) -> tuple[Attachment, ...]:
-    secret = [name for name in names[:MOST_FILES] if policy.is_secret(real(path := policy.project / name), path)]
+    secret = [name for name in names[:MOST_FILES] if _is_secret(name, policy)]
     return (*glimpses(names, policy), *(Attachment(well_formed(name), NOT_SHOWN) for name in secret))
+
+
+def _is_secret(name: str, policy: Policy) -> bool:
+    return policy.is_secret(real(path := policy.project / name), path)
 
 
 def _folder_named(message: str, names: list[str]) -> str | None:
