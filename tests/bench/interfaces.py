@@ -38,7 +38,7 @@ WORK = {
     "5 lines typed to Python": typing,
     "20 edits in one reply": edits,
     "A `sed` over 200 files": sweep,
-    "5 MB of coloured output": lambda times: [run(f"seq {300_000 * times} | grep --color=always 1")],
+    "A coloured `grep` of 300,000 lines": lambda times: [run(f"seq {300_000 * times} | grep --color=always 1")],
     "A screen redrawn 200 times": lambda times: [run(REDRAWING.format(200 * times))],
     "4 sub-agents": lambda times: [Say("", [tool("task", prompt=f"look at {n}") for n in range(4 * times)])],
 }
@@ -75,7 +75,7 @@ async def seconds(work, times, interface):
 
         def answer(request):
             arrivals.append(time.perf_counter())
-            is_a_subagents = request.texts("user")[0].rpartition("\n")[2].startswith("look at")
+            is_a_subagents = b"\\n\\nlook at" in request.raw
             return Say("seen") if is_a_subagents else replies.pop(0) if replies else Say(END)
 
         server.answer, server.is_strict = answer, False
