@@ -136,3 +136,11 @@ async def test_a_space_makes_a_message_of_what_looks_like_a_slash_command(start,
         await screen.turn(" /login returns 500")
 
     assert server.last.texts("user")[0].endswith("/login returns 500")
+
+
+async def test_dropped_paths_on_lines_of_their_own_are_attached(start, project):
+    for name in "ab":
+        (project / name).write_text("x")
+    async with start() as screen:
+        await screen.paste(f"{project}/a\n{project}/b")
+        await screen.shows("+ a", "+ b")

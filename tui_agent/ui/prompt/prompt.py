@@ -18,7 +18,8 @@ from tui_agent.ui.text_box import TextBox, edit_outside
 FOLD_LINES, FOLD_CHARACTERS = 10, 2000
 LONGEST_UNFOLDED = 100_000  # Characters. The text box slows down with more.
 FOLDED = re.compile(r"\[(?:Pasted #\d+: [^\]]+|Image #\d+)\]")
-LOOKS_LIKE_A_COMMAND = re.compile(r"!(?:[ \[!]|.*\n.)|/.*\n.")  # As logs and Markdown do. A space makes it a message.
+# As logs and Markdown do. A space makes it a message.
+LOOKS_LIKE_A_COMMAND = re.compile(r"!(?:[ \[!]|.*\n.)|/[\w-]+(?:\s.*)?\n.")
 LIST_ACTIONS = ("complete", "close_list")
 
 
